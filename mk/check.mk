@@ -18,7 +18,8 @@ ANALYSER_STEPS ?= 20000
 TIDIED := $(BUILD)/tidy-$(ANALYSER_STEPS)
 TIDY_FLAGS := -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STEPS)
 
-.PHONY: test test-full sanitized unit-sanitized e2e e2e-sanitized salt lint lint-layout lint-python lint-manual tidy manual bench
+.PHONY: test test-full sanitized unit-sanitized e2e e2e-sanitized cases-under-salt salt
+.PHONY: lint lint-layout lint-python lint-manual lint-tested tidy manual bench
 
 # Salt is slow, so each test that runs it does so beside one build or the other.
 test:
@@ -28,6 +29,7 @@ test:
 
 test-full: test
 	$(MAKE) e2e CHOSEN="-m full"
+	$(MAKE) cases-under-salt
 
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZE)' everything
@@ -41,6 +43,10 @@ e2e: everything $(SSHD)
 # Salt's older releases are slow to start, and reach no code of Brine's that its latest does not.
 e2e-sanitized: sanitized $(SSHD)
 	BRINE_BUILD=$(BUILD)/sanitized $(PYTEST) -m 'not once and not full'
+
+# Shows that what the cases expect is what Salt does.
+cases-under-salt: $(REFERENCE)/salt
+	$(PYTEST) --under=salt $(or $(CHOSEN),tests/cases)
 
 salt: $(SALT_RELEASES:%=$(SALT_HOME)/%/bin/salt)
 
@@ -66,7 +72,7 @@ bench:
 bench-%: all $(TOOLS) $(REFERENCE)/salt
 	BRINE_BUILD=$(BUILD) PYTHONPATH=tests/support $(PYTHON) -B tests/bench/$*.py $(REFERENCE)
 
-lint: lint-layout lint-python lint-manual tidy
+lint: lint-layout lint-python lint-manual lint-tested tidy
 
 lint-layout:
 	clang-format --dry-run --Werror $(ALL_C)
@@ -87,6 +93,9 @@ lint-manual: $(PROGRAMS) $(TOOLS)
 
 manual: $(PROGRAMS) $(TOOLS)
 	$(PYTHON) scripts/manual.py $(BUILD)
+
+lint-tested: $(BUILD)/tools/list_functions
+	$(PYTHON) scripts/check_tested.py $(BUILD)
 
 format:
 	clang-format -i $(ALL_C)

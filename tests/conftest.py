@@ -13,6 +13,10 @@ from reference import find_salt
 NUMBERS = itertools.count()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--under", choices=["brine", "salt"], default="brine", help="what runs the cases in tests/cases")
+
+
 @pytest.fixture
 def lab():
     made = Lab()

@@ -19,7 +19,7 @@ static struct value *kmod_loaded(struct call *call)
     return value_bool(kmod_is_loaded(call, call_cstring(call, "mod")));
 }
 
-/* Lists the modules that came or went, now or for the next boot. */
+/* Returns the modules that were loaded or unloaded, now or for the next boot. */
 static struct value *kmod_switch(struct call *call)
 {
     const char *name = call_cstring(call, "mod");

@@ -30,6 +30,8 @@ exec cat
 class Machine:
     """Its minion sees the usual files, but what it writes outside /tmp ends with the test."""
 
+    upper_dir = ""
+
     def __init__(self, lab, name="machine", **options):
         if os.geteuid() != 0:
             pytest.skip("a scratch machine needs root")
@@ -54,6 +56,11 @@ class Machine:
 
     def path(self, inside):
         return Path(f"/proc/{self.pid}/root{inside}")
+
+    def written_dirs(self):
+        """Where its changes are kept, but for those in /var and /run."""
+        layers = Path(f"/proc/{self.holder.pid}/root{self.minion.root}/layers", self.upper_dir)
+        return [self.path("/srv"), *(layers / name for name in ("etc", "usr", "home", "root"))]
 
     def read(self, inside):
         return self.path(inside).read_bytes().decode("latin-1")
@@ -121,6 +128,8 @@ exec systemd-nspawn --quiet --directory=root --machine=scratch --private-network
 
 class BootedMachine(Machine):
     """The same, with a real systemd as its first process."""
+
+    upper_dir = "upper"
 
     def start(self, layers):
         if not shutil.which("systemd-nspawn"):

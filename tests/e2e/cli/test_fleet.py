@@ -26,6 +26,7 @@ def test_the_wheel_changes_keys(lab, fleet):
     shutil.copytree(fleet[0].root / "pki", master.root / "pki")
     for name in ("a", "b", "42"):
         shutil.copy(master.root / "pki/master.pub", master.root / "pki/minions_pre" / name)
+    public = (master.root / "pki/master.pub").read_text().strip()
     put(master.root / "pki/minions_pre/broken", "not a key")
     assert wheel(master, "key.accept", "a,42") == {"minions": ["42", "a"]}
     assert wheel(master, "key.reject_dict", "{minions_pre: [b], minions: [a]}") == {
@@ -35,6 +36,8 @@ def test_the_wheel_changes_keys(lab, fleet):
     assert wheel(master, "key.finger", "a")["minions"]["a"] == wheel(master, "key.finger_master")["local"]["master.pub"]
     assert wheel(master, "key.gen_accept", "a") == {}
     assert wheel(master, "key.gen_accept", "new")["pub"] == wheel(master, "key.print", "new")["minions"]["new"]
+    assert wheel(master, "key.key_str", "a")["minions"]["a"].strip() == public
+    assert wheel(master, "key.master_key_str")["local"]["master.pub"].strip() == public
     for call, cause in [(["key.accept", "broken"], "cannot be accepted"), (["key.gen_accept", "../x"], "cannot be"),
                         (["key.gen_keys", f"{master.root}/pki/../out"], "outside"), (["key.lst"], "key.list")]:
         done = master.run("run", "salt.cmd", "saltutil.wheel", *call)

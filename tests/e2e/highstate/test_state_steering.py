@@ -7,7 +7,7 @@ from lab import Bus, put, until
 from sls import CHANGES, FAILS, PASSES, outcomes, write_sls
 
 
-def gated(lab):
+def blocker(lab):
     """A state that runs until the file `go` exists."""
     return f"gate: {{cmd.run: [name: 'touch {lab.root}/begun; until [ -e {lab.root}/go ]; do sleep 0.01; done']}}\n"
 
@@ -25,7 +25,7 @@ def result_of(bus, jid):
     (["pause duration=0.1"], "gate:changed a:same b:same"),
 ])
 def test_orders_to_a_run(lab, orders, expected):
-    master = write_sls(lab.master().start(), case=f"{gated(lab)}a: {PASSES}\nb: {PASSES}")
+    master = write_sls(lab.master().start(), case=f"{blocker(lab)}a: {PASSES}\nb: {PASSES}")
     minion = master.connect(lab.minion("web", master))
     with Bus(master) as bus:
         jid = master.launch("web", "state.apply", "case")
@@ -38,7 +38,7 @@ def test_orders_to_a_run(lab, orders, expected):
 
 
 def test_a_paused_run_waits_until_it_is_resumed(lab):
-    master = write_sls(lab.master().start(), case=f"{gated(lab)}mark: {{file.touch: [name: {lab.root}/marker]}}")
+    master = write_sls(lab.master().start(), case=f"{blocker(lab)}mark: {{file.touch: [name: {lab.root}/marker]}}")
     minion = master.connect(lab.minion("web", master))
     with Bus(master) as bus:
         jid = master.launch("web", "state.apply", "case")
@@ -52,7 +52,7 @@ def test_a_paused_run_waits_until_it_is_resumed(lab):
 
 
 def test_an_orchestration_fires_events_and_can_be_ended(lab):
-    master = write_sls(lab.master(), case=f"a: {{{PASSES}: [fire_event: true]}}\n{gated(lab)}b: {PASSES}").start()
+    master = write_sls(lab.master(), case=f"a: {{{PASSES}: [fire_event: true]}}\n{blocker(lab)}b: {PASSES}").start()
     with Bus(master) as bus:
         master.run("run", "--async", "state.orchestrate", "case")
         assert bus.wait("salt/state_result/*/a")["ret"]["result"] is True
@@ -61,6 +61,23 @@ def test_an_orchestration_fires_events_and_can_be_ended(lab):
         put(lab.root / "go", "")
         [results] = bus.wait(f"salt/run/{jid}/ret")["return"]["data"].values()
     assert outcomes(results) == "a:same gate:changed"
+
+
+def test_a_paused_orchestration_waits_until_it_is_resumed(lab):
+    marks = "".join(f"{name}: {{file.touch: [name: {lab.root}/{name}]}}\n" for name in "abc")
+    master, jid = write_sls(lab.master(), case=marks).start(), "20310101000000000000"
+    for name in "bc":
+        master.run("run", "state.pause", jid, name)
+    master.run("run", "--async", f"--jid={jid}", "state.orchestrate", "case")
+    until((lab.root / "a").exists, "the first state")
+    assert not (lab.root / "b").exists()
+    master.run("run", "state.resume", jid, "b")
+    until((lab.root / "b").exists, "the second state")
+    assert not (lab.root / "c").exists()
+    with Bus(master) as bus:
+        master.run("run", "state.rm_pause", jid, "c")
+        [results] = bus.wait(f"salt/run/{jid}/ret")["return"]["data"].values()
+    assert outcomes(results) == "a:changed b:changed c:changed"
 
 
 def test_a_states_event_names_its_job(lab):
@@ -76,7 +93,7 @@ c: {{cmd.run: [name: "true\\ntrue", fire_event: true]}}""")
 
 
 def test_a_queue_of_some_length(lab):
-    master = write_sls(lab.master().start(), slow=gated(lab), case=f"a: {PASSES}")
+    master = write_sls(lab.master().start(), slow=blocker(lab), case=f"a: {PASSES}")
     minion = master.connect(lab.minion("web", master, state_queue=2))
     with Bus(master) as bus:
         master.launch("web", "state.apply", "slow")

@@ -106,6 +106,15 @@ def test_an_event_from_a_minion_reaches_state_event(fleet):
     assert (tag, json.loads(data)["data"]) == (b"deploy/done", {"grains": {"role": "data"}, "extra": 1, "step": 2})
 
 
+def test_state_event_on_a_minion_shows_its_own_bus(fleet):
+    db = fleet[2]
+    argv = db.argv("call", "state.event", "local/*", "count=1")
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as watching:
+        until(lambda: db.call("event.fire", "{step: 3}", "local/done") and watching.poll() is not None, "the event")
+        tag, data = watching.stdout.readline().split(b"\t")
+    assert (tag, json.loads(data)["step"]) == (b"local/done", 3)
+
+
 def test_who_is_there(fleet):
     master = fleet[0]
     put(master.root / "pki/minions/gone", (master.root / "pki/minions/db").read_text())

@@ -72,6 +72,12 @@ def test_options_that_come_and_go(machine):
     assert machine.path("/srv/x/kept").exists()
 
 
+def test_mod_watch_remounts(machine):
+    machine.sh("mkdir /srv/x; mount -t tmpfs small /srv/x")
+    result = machine.once("mount.mod_watch", "/srv/x", sfun="mounted", device="small", fstype="tmpfs", opts="ro")
+    assert outcome(result) == "changed" and machine.sh("findmnt -no OPTIONS /srv/x").startswith("ro,")
+
+
 def test_disks_by_their_images(machine):
     if not machine.path("/dev/loop-control").exists():
         pytest.skip("needs loop devices")
