@@ -245,7 +245,8 @@ def test_a_token_in_a_url_is_used_and_not_kept(solo, up, copy, sites):
 
 
 def test_no_password_over_plain_http(solo, copy):
-    assert "https:// URL" in solo.refusal(LATEST, "http://127.0.0.1:1/r", target=copy.path, https_user="ann", https_pass="x")
+    comment = solo.refusal(LATEST, "http://127.0.0.1:1/r", target=copy.path, https_user="ann", https_pass="x")
+    assert "https:// URL" in comment
 
 
 @pytest.mark.parametrize("asks_first", [False, True])
