@@ -1,6 +1,7 @@
 # make            the programs, in build/bin
 # make test       unit and end-to-end tests, plain and under ASan and UBSan
 # make lint       layout, static analysis, and the direction of includes
+# make coverage   the lines that the tests run, for each directory
 # make bench      Brine beside Salt: each of tests/bench is bench-NAME
 # make fuzz       libFuzzer on each parser, for FUZZ_SECONDS
 # make compile_commands.json
@@ -116,5 +117,6 @@ clean:
 
 -include $(ALL_SOURCES:%.c=$(BUILD)/objects/%.d)
 include mk/check.mk
+include mk/coverage.mk
 include mk/fuzz.mk
 include mk/install.mk

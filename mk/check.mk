@@ -9,7 +9,8 @@ PYTEST := BRINE_SALT_HOME=$(abspath $(SALT_HOME)) $(PYTHON) -B -m pytest --quiet
 
 # The tests build these themselves, from the installed header.
 ENGINE_SOURCES := $(wildcard examples/engines/*.c tests/e2e/engines/*.c)
-ALL_C := $(ALL_SOURCES) $(ENGINE_SOURCES) $(shell find $(wildcard $(LAYERS)) include tests -name '*.h')
+ALL_C := $(ALL_SOURCES) $(ENGINE_SOURCES) tests/coverage/counters.c \
+         $(shell find $(wildcard $(LAYERS)) include tests -name '*.h')
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SSHD := build/sshd/usr/sbin/sshd
 LINTERS := $(BUILD)/linters/bin
@@ -46,7 +47,7 @@ e2e-sanitized: sanitized $(SSHD)
 
 # Shows that what the cases expect is what Salt does.
 cases-under-salt: $(REFERENCE)/salt
-	$(PYTEST) --under=salt $(or $(CHOSEN),tests/cases)
+	$(PYTEST) --under=salt tests/cases
 
 salt: $(SALT_RELEASES:%=$(SALT_HOME)/%/bin/salt)
 

@@ -138,7 +138,8 @@ class BootedMachine(Machine):
         self.groups = [str(parent / f"brine-test.{os.getpid()}") for parent in parents
                        if (parent / "cgroup.procs").exists()]
         self.holder = subprocess.Popen(
-            ["unshare", "--mount", "sh", "-ec", BOOT, "sh", layers, f"--bind={self.minion.root}", f"--bind-ro={BUILD}"],
+            ["unshare", "--mount", "sh", "-ec", BOOT, "sh", layers, f"--bind-ro={BUILD}",
+             *(f"--bind={path}" for path in (self.minion.root, *BUILD.glob("counters")))],  # those of `make coverage`
             env=os.environ | {"groups": " ".join(self.groups)}, stdin=subprocess.DEVNULL)
         # process_iter passes over a child that ends meanwhile, as the script's commands do.
         [first] = until(lambda: [each for each in psutil.process_iter(["ppid", "name"])
