@@ -12,7 +12,7 @@ static const char *describe_held(struct arena *arena, const char *root, const st
     struct roots_place place;
     struct error absent;
 
-    if (!roots_find_place(arena, root, path, ROOTS_LOOK, &place, &absent))
+    if (!roots_find_place(arena, root, path, ROOTS_READ, &place, &absent))
         return NULL;
 
     int fd = openat(place.dir, place.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);

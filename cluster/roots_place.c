@@ -87,10 +87,10 @@ int roots_open_directory(struct arena *arena, const char *root, const struct val
 
     if (!value_content(path).len)
         return open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (!roots_find_place(arena, root, path, ROOTS_LOOK, &place, &absent))
+    if (!roots_find_place(arena, root, path, ROOTS_READ, &place, &absent))
         return -1;
 
-    int fd = enter(place.dir, place.name, ROOTS_LOOK);
+    int fd = enter(place.dir, place.name, ROOTS_READ);
 
     close(place.dir);
     return fd;

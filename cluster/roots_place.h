@@ -9,7 +9,7 @@ struct roots_approach {
     bool clears; /* and in place of files */
 };
 
-#define ROOTS_LOOK ((struct roots_approach){0})
+#define ROOTS_READ ((struct roots_approach){0})
 
 /* Where a file is, or is to be. */
 struct roots_place {

@@ -77,15 +77,15 @@ void tls_free(struct tls *tls)
 static bool can_go_on(struct tls *tls, int result)
 {
     int cause = libssl.SSL_get_error(tls->session, result);
-    long verdict = libssl.SSL_get_verify_result(tls->session);
+    long verify_result = libssl.SSL_get_verify_result(tls->session);
 
     if (cause == SSL_ERROR_WANT_READ)
         return true;
     if (cause == SSL_ERROR_ZERO_RETURN)
         tls->is_closed = true;
-    else if (verdict != X509_V_OK && !tls->is_established)
+    else if (verify_result != X509_V_OK && !tls->is_established)
         tls->failure = xasprintf(TLS_FAILED ": its certificate is not trusted: %s",
-                                 X509_verify_cert_error_string(verdict));
+                                 X509_verify_cert_error_string(verify_result));
     else
         tls->failure = xasprintf(TLS_FAILED ": %s", libssl_reason());
     return false;

@@ -192,7 +192,7 @@ static void check_link(struct root_walk *walk, int dir, const char *entry, const
 }
 
 static void walk_entry(struct root_walk *walk, int dir, const struct dirent *entry, const char *name,
-                       const struct open_dir *visit)
+                       const struct open_dir *ancestors)
 {
     const struct root *root = walk->root;
     int type =
@@ -221,7 +221,7 @@ static void walk_entry(struct root_walk *walk, int dir, const struct dirent *ent
     }
 
     bool is_mounted = root->config && is_mount_point(fd, "");
-    bool is_empty = walk_dir(walk, fd, name, visit) == 0;
+    bool is_empty = walk_dir(walk, fd, name, ancestors) == 0;
 
     if (shown && (is_mounted || is_empty))
         check_not_gone(walk, name);
@@ -229,24 +229,25 @@ static void walk_entry(struct root_walk *walk, int dir, const struct dirent *ent
         note(walk, LISTING_EMPTY_DIRS, name, value_null());
 }
 
-static bool is_within_itself(const struct open_dir *visit)
+static bool is_within_itself(const struct open_dir *ancestors)
 {
-    for (const struct open_dir *outer = visit->outer; outer; outer = outer->outer) {
-        if (outer->status.st_ino == visit->status.st_ino && outer->status.st_dev == visit->status.st_dev)
+    for (const struct open_dir *outer = ancestors->outer; outer; outer = outer->outer) {
+        if (outer->status.st_ino == ancestors->status.st_ino &&
+            outer->status.st_dev == ancestors->status.st_dev)
             return true;
     }
     return false;
 }
 
 /* NULL for a directory that is not entered. */
-static DIR *enter(struct root_walk *walk, int fd, const char *name, struct open_dir *visit)
+static DIR *enter(struct root_walk *walk, int fd, const char *name, struct open_dir *ancestors)
 {
     DIR *dir = NULL;
-    bool is_known = fstat(fd, &visit->status) == 0;
+    bool is_known = fstat(fd, &ancestors->status) == 0;
 
-    if (is_known && is_within_itself(visit))
+    if (is_known && is_within_itself(ancestors))
         return NULL;
-    if (visit->depth >= VALUE_MAX_DEPTH)
+    if (ancestors->depth >= VALUE_MAX_DEPTH)
         fail_to_list(walk, name,
                      arena_printf(walk->arena, "it is more than %d levels deep", VALUE_MAX_DEPTH));
     else if (!is_known || !(dir = fdopendir(fd)))
@@ -273,8 +274,8 @@ static const struct dirent *next_entry(struct root_walk *walk, DIR *dir, const c
 /* Closes `fd`. Returns how many entries the directory has, or SIZE_MAX if it was not entered. */
 static size_t walk_dir(struct root_walk *walk, int fd, const char *name, const struct open_dir *outer)
 {
-    struct open_dir visit = {.outer = outer, .depth = outer ? outer->depth + 1 : 0};
-    DIR *dir = enter(walk, fd, name, &visit);
+    struct open_dir ancestors = {.outer = outer, .depth = outer ? outer->depth + 1 : 0};
+    DIR *dir = enter(walk, fd, name, &ancestors);
     size_t count = 0;
 
     if (!dir) {
@@ -289,7 +290,7 @@ static size_t walk_dir(struct root_walk *walk, int fd, const char *name, const s
 
         count++;
         if (may_match(walk, inner))
-            walk_entry(walk, fd, entry, inner, &visit);
+            walk_entry(walk, fd, entry, inner, &ancestors);
     }
     closedir(dir);
     return count;

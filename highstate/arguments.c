@@ -290,8 +290,8 @@ const char *arguments_refusal(struct arena *arena, const struct state_arguments 
     if (like)
         return arena_printf(arena, "the argument '%s' would be dropped. Did you mean '%s'?", key, like);
     if (asks_for_test(&suspect))
-        return arena_printf(
-            arena, "the argument '%s' would be dropped. Only test=True on the run makes a dry one", key);
+        return arena_printf(arena, "the argument '%s' would be dropped. Give test=True to the run instead",
+                            key);
     if (!deletes(state) || has_word(state->function->deletes->harmless, bytes_of(key)))
         return NULL;
     like = parameter_like(&suspect);

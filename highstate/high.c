@@ -235,7 +235,7 @@ struct value *high_finish(struct session *session, struct value *high)
     const struct value *extensions = high_pending(high, "__extend__");
     struct exclusions exclusions = exclusions_of(session->arena, high_pending(high, "__exclude__"));
     struct value *indexes = value_map(session->arena);
-    struct value *settled = value_map(session->arena);
+    struct value *finished = value_map(session->arena);
     struct value *excluded = value_map(session->arena);
 
     for (size_t i = 0; i < extensions->count; i++) {
@@ -248,9 +248,9 @@ struct value *high_finish(struct session *session, struct value *high)
         struct entry state = high->entries[i];
 
         if (high_is_declared(state.key))
-            map_put(is_excluded(&exclusions, state.key, state.value) ? excluded : settled, state.key,
+            map_put(is_excluded(&exclusions, state.key, state.value) ? excluded : finished, state.key,
                     state.value);
     }
     session->excluded = excluded;
-    return settled;
+    return finished;
 }

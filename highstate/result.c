@@ -68,11 +68,11 @@ void result_redact(struct value *result)
 
 enum result_kind result_kind(const struct value *result)
 {
-    const struct value *verdict = map_get(result, "result");
+    const struct value *outcome = map_get(result, "result");
 
-    if (value_is_none(verdict))
+    if (value_is_none(outcome))
         return RESULT_PENDING;
-    return value_truthy(verdict) ? RESULT_GOOD : RESULT_FAILED;
+    return value_truthy(outcome) ? RESULT_GOOD : RESULT_FAILED;
 }
 
 bool result_has_changes(const struct value *result)

@@ -58,7 +58,7 @@ static void take_line(struct key_search *search, struct bytes line, size_t numbe
         search->indents[search->depth++] = indent;
 }
 
-static struct value *lines_that_spell(struct arena *arena, struct bytes text, struct bytes path)
+static struct value *lines_that_name(struct arena *arena, struct bytes text, struct bytes path)
 {
     struct key_search search = {list_split(arena, path, BYTES(":")), .lines = value_list(arena)};
     struct bytes line;
@@ -85,7 +85,7 @@ static struct value *describe_origin(struct arena *arena, const struct value *or
         return NULL;
     if (map_get(origin, "text"))
         map_set(source, "lines",
-                lines_that_spell(arena, map_get(origin, "text")->text, bytes_from(path, mount.len)));
+                lines_that_name(arena, map_get(origin, "text")->text, bytes_from(path, mount.len)));
     map_set(source, "value", data);
     return source;
 }

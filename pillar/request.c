@@ -39,13 +39,13 @@ static const struct value *text_or_none(struct arena *arena, const char *text)
 struct pillar_request pillar_request_resolved(const struct config *config,
                                               const struct pillar_request *request)
 {
-    struct pillar_request settled = *request;
+    struct pillar_request resolved = *request;
 
     if (!request->saltenv)
-        settled.saltenv = config->saltenv;
+        resolved.saltenv = config->saltenv;
     if (!request->pillarenv)
-        settled.pillarenv = config->pillarenv_from_saltenv ? request->saltenv : config->pillarenv;
-    return settled;
+        resolved.pillarenv = config->pillarenv_from_saltenv ? request->saltenv : config->pillarenv;
+    return resolved;
 }
 
 struct value *pillar_request_environments(struct arena *arena, const struct pillar_request *request)

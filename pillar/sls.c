@@ -29,13 +29,13 @@ struct open_sls {
     struct tree_file file;
 };
 
-static struct value *load(struct sls_walk *walk, struct open_sls visit);
+static struct value *load(struct sls_walk *walk, struct open_sls current);
 
-static bool is_under_way(const struct open_sls *visit, const char *sls)
+static bool is_under_way(const struct open_sls *current, const char *sls)
 {
-    while (visit && strcmp(visit->sls, sls) != 0)
-        visit = visit->includer;
-    return visit != NULL;
+    while (current && strcmp(current->sls, sls) != 0)
+        current = current->includer;
+    return current != NULL;
 }
 
 /* One dot is the includer's directory, and each further dot goes up one. */
@@ -128,7 +128,7 @@ static void merge_include(struct sls_walk *walk, struct open_sls *includer, cons
     }
 }
 
-static struct value *with_includes(struct sls_walk *walk, struct open_sls *visit, const struct value *own,
+static struct value *with_includes(struct sls_walk *walk, struct open_sls *current, const struct value *own,
                                    const struct value *includes)
 {
     struct compiler *compiler = walk->compiler;
@@ -136,67 +136,67 @@ static struct value *with_includes(struct sls_walk *walk, struct open_sls *visit
     struct value *merged = includes_win ? value_copy(compiler->arena, own) : value_map(compiler->arena);
 
     if (includes->type != VALUE_LIST)
-        compiler_report(compiler, "'include' in pillar SLS '%s' must be a list", visit->sls);
+        compiler_report(compiler, "'include' in pillar SLS '%s' must be a list", current->sls);
     for (size_t i = 0; includes->type == VALUE_LIST && i < includes->count; i++)
-        merge_include(walk, visit, includes->items[i], merged);
+        merge_include(walk, current, includes->items[i], merged);
     if (!includes_win)
         map_merge_by(merged, own, compiler->merging);
     return merged;
 }
 
-static struct value *render(struct sls_walk *walk, struct open_sls *visit)
+static struct value *render(struct sls_walk *walk, struct open_sls *current)
 {
     struct compiler *compiler = walk->compiler;
     const char *saltenv = walk->environment->name;
     struct tree_file file;
     struct error err;
-    bool found = tree_read_sls(compiler->arena, walk->environment, visit->sls, &file, &err);
+    bool found = tree_read_sls(compiler->arena, walk->environment, current->sls, &file, &err);
     struct value *data =
-        found ? tree_render(walk->tree, saltenv, &file, visit->sls, visit->defaults, &err) : NULL;
+        found ? tree_render(walk->tree, saltenv, &file, current->sls, current->defaults, &err) : NULL;
 
-    visit->file = file;
-    visit->is_init = bytes_ends_with(bytes_of(file.name), BYTES("/init.sls"));
+    current->file = file;
+    current->is_init = bytes_ends_with(bytes_of(file.name), BYTES("/init.sls"));
     if (!found && err.code == ENOENT) {
-        if (!value_truthy(map_get(walk->optional, visit->sls)))
-            compiler_report(compiler, "There is no pillar SLS '%s' in the environment '%s'", visit->sls,
+        if (!value_truthy(map_get(walk->optional, current->sls)))
+            compiler_report(compiler, "There is no pillar SLS '%s' in the environment '%s'", current->sls,
                             saltenv);
     } else if (!data) {
-        compiler_report_cause(compiler, arena_printf(compiler->arena, "Rendering SLS '%s'", visit->sls),
+        compiler_report_cause(compiler, arena_printf(compiler->arena, "Rendering SLS '%s'", current->sls),
                               &err);
     } else if (data->type != VALUE_MAP && value_truthy(data)) {
-        compiler_report(compiler, "Pillar SLS '%s' must render to a dictionary, not a %s", visit->sls,
+        compiler_report(compiler, "Pillar SLS '%s' must render to a dictionary, not a %s", current->sls,
                         value_type_name(data));
     }
     return value_is(data, VALUE_MAP) ? data : value_map(compiler->arena);
 }
 
-static bool within_limits(struct compiler *compiler, const struct open_sls *visit)
+static bool within_limits(struct compiler *compiler, const struct open_sls *current)
 {
     if (++compiler->files_rendered == MOST_FILES + 1)
-        compiler_report(compiler, "SLS '%s': a pillar may render no more than %d files", visit->sls,
+        compiler_report(compiler, "SLS '%s': a pillar may render no more than %d files", current->sls,
                         MOST_FILES);
-    else if (visit->depth > DEEPEST_INCLUDE && compiler->files_rendered <= MOST_FILES)
-        compiler_report(compiler, "SLS '%s': includes go more than %d deep", visit->sls, DEEPEST_INCLUDE);
-    return compiler->files_rendered <= MOST_FILES && visit->depth <= DEEPEST_INCLUDE;
+    else if (current->depth > DEEPEST_INCLUDE && compiler->files_rendered <= MOST_FILES)
+        compiler_report(compiler, "SLS '%s': includes go more than %d deep", current->sls, DEEPEST_INCLUDE);
+    return compiler->files_rendered <= MOST_FILES && current->depth <= DEEPEST_INCLUDE;
 }
 
 /* A map, which is empty if the file fails. */
-static struct value *load(struct sls_walk *walk, struct open_sls visit)
+static struct value *load(struct sls_walk *walk, struct open_sls current)
 {
-    if (!within_limits(walk->compiler, &visit))
+    if (!within_limits(walk->compiler, &current))
         return value_map(walk->compiler->arena);
 
-    struct value *own = render(walk, &visit);
+    struct value *own = render(walk, &current);
     const struct value *includes = map_remove(own, "include");
-    struct pillar_origin origin = {visit.sls, walk->environment->name, visit.file.path, visit.file.text,
-                                   visit.mount};
+    struct pillar_origin origin = {current.sls, walk->environment->name, current.file.path, current.file.text,
+                                   current.mount};
     bool includes_win = walk->compiler->config.pillar_includes_override_sls;
 
-    map_set(walk->rendered, visit.sls, own);
+    map_set(walk->rendered, current.sls, own);
     if (includes_win)
         compiler_note_origin(walk->compiler, &origin, own);
 
-    struct value *whole = includes ? with_includes(walk, &visit, own, includes) : own;
+    struct value *whole = includes ? with_includes(walk, &current, own, includes) : own;
 
     if (!includes_win)
         compiler_note_origin(walk->compiler, &origin, own);

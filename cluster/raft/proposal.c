@@ -11,7 +11,7 @@ enum {
     REPEAT_PROPOSAL = 400,
 };
 
-enum outcome {
+enum proposal_outcome {
     OUTCOME_OPEN,
     OUTCOME_APPLIED,
     OUTCOME_UNKNOWN,
@@ -23,7 +23,7 @@ struct proposal {
     proposal_done *done;
     void *context;
     raft_time deadline;
-    enum outcome outcome;
+    enum proposal_outcome outcome;
 
     uint64_t roll;         /* it waits for this roll call, or a later one; 0 once sent */
     struct buffer command; /* empty while no log can hold it */

@@ -78,7 +78,7 @@ static struct atomic_file *start(struct arena *arena, const struct location *at,
     /* A file may be writable where its directory is not: under /proc, or mounted on a read-only root. */
     if (is_special || (atomic_file->fd == -1 && type == S_IFREG && errno != ENOSPC && errno != EDQUOT)) {
         atomic_file->is_stream = is_special || (statvfs(path, &volume) == 0 && !volume.f_blocks);
-        atomic_file->fd = memfd_create("draft", MFD_CLOEXEC);
+        atomic_file->fd = memfd_create("atomic_file", MFD_CLOEXEC);
     }
     if (atomic_file->fd != -1)
         return atomic_file;

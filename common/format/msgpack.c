@@ -81,12 +81,12 @@ void msgpack_write_bin(struct buffer *out, struct bytes content)
     buffer_add(out, content);
 }
 
-struct sink {
+struct msgpack_sink {
     void (*take)(void *context, struct bytes piece);
     void *context;
 };
 
-static void pass_on(struct buffer *out, const struct sink *sink, const struct value *string)
+static void pass_on(struct buffer *out, const struct msgpack_sink *sink, const struct value *string)
 {
     mpack_uint32_t len = (mpack_uint32_t)string->text.len;
 
@@ -97,7 +97,8 @@ static void pass_on(struct buffer *out, const struct sink *sink, const struct va
 }
 
 /* With a `sink`, `out` holds only what that has not had yet. */
-static void write_at(struct buffer *out, const struct sink *sink, const struct value *value, int depth)
+static void write_at(struct buffer *out, const struct msgpack_sink *sink, const struct value *value,
+                     int depth)
 {
     if (sink && value_is_string(value) && out->len + value->text.len > STREAM_PIECE) {
         pass_on(out, sink, value);
@@ -156,7 +157,7 @@ void msgpack_stream(const struct value *value, void (*take)(void *context, struc
 {
     struct buffer rest = {0};
 
-    write_at(&rest, &(struct sink){take, context}, value, 0);
+    write_at(&rest, &(struct msgpack_sink){take, context}, value, 0);
     take(context, buffer_bytes(&rest));
     buffer_free(&rest);
 }

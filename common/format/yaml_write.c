@@ -66,7 +66,7 @@ static bool reads_back_as_text(struct yaml_writer *writer, struct bytes text)
            !bytes_is(text, "=") && !is_timestamp(writer, text);
 }
 
-static void spell_float(struct yaml_writer *writer, const struct value *value)
+static void float_text(struct yaml_writer *writer, const struct value *value)
 {
     struct bytes mantissa;
     struct bytes exponent;
@@ -80,7 +80,7 @@ static void spell_float(struct yaml_writer *writer, const struct value *value)
         print_float(&writer->spelling, value->real);
 }
 
-static struct bytes spell(struct yaml_writer *writer, const struct value *value)
+static struct bytes scalar_text(struct yaml_writer *writer, const struct value *value)
 {
     writer->spelling.len = 0;
     switch (value->type) {
@@ -89,7 +89,7 @@ static struct bytes spell(struct yaml_writer *writer, const struct value *value)
     case VALUE_BOOL:
         return bytes_of(value->boolean ? "true" : "false");
     case VALUE_FLOAT:
-        spell_float(writer, value);
+        float_text(writer, value);
         break;
     case VALUE_BYTES:
         for (size_t at = 0; at < value->text.len; at += BYTES_PER_BASE64_LINE) {
@@ -124,7 +124,7 @@ static bool write_scalar(struct yaml_writer *writer, const struct value *value)
 {
     bool is_text = value->type == VALUE_TEXT;
     bool may_be_plain = is_text ? reads_back_as_text(writer, value->text) : value->type != VALUE_BYTES;
-    struct bytes text = spell(writer, value);
+    struct bytes text = scalar_text(writer, value);
     yaml_event_t event;
 
     return emit(writer, &event,

@@ -17,7 +17,7 @@ static bool is_control(uint32_t point)
  * White space at the end may yet be trimmed, so it stays, with the byte before it. Past PRINT_MAX_BYTES all
  * stays, so that print_within_limits still ends a runaway.
  */
-static void drain(struct sink *sink)
+static void drain(struct canvas_sink *sink)
 {
     struct buffer *buffer = sink->buffer;
 

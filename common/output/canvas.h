@@ -19,7 +19,7 @@
 #define COLOR_WHITE "0;1;37"
 
 /* Where a buffer is flushed to once it has grown long. */
-struct sink {
+struct canvas_sink {
     struct buffer *buffer;
     void (*write)(const void *context, struct bytes piece);
     const void *context;
@@ -32,7 +32,7 @@ struct canvas {
     struct arena *scratch;
     const struct output_style *style;
     struct error *err;
-    struct sink *sink; /* or NULL */
+    struct canvas_sink *sink; /* or NULL */
 };
 
 /* For what another canvas has drawn. */

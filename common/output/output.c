@@ -161,8 +161,8 @@ bool output_stream(void (*write)(const void *context, struct bytes piece), const
                    struct error *err)
 {
     struct buffer out = {0};
-    bool ok =
-        draw((struct canvas){&out, NULL, style, err, &(struct sink){&out, write, context}}, outputter, data);
+    bool ok = draw((struct canvas){&out, NULL, style, err, &(struct canvas_sink){&out, write, context}},
+                   outputter, data);
 
     if (ok)
         write(context, buffer_bytes(&out));

@@ -40,7 +40,7 @@ static const struct mask_name {
 };
 
 /* One key of `files`. */
-struct root {
+struct watched_root {
     const char *path;
     uint32_t mask;
     bool recurses;
@@ -53,14 +53,14 @@ struct root {
 
 struct watch {
     int descriptor;
-    struct root *root;
+    struct watched_root *root;
     LIST_ENTRY(watch) link;
     char path[];
 };
 
 struct watcher {
     int fd;
-    struct root *roots;
+    struct watched_root *roots;
     size_t root_count;
     LIST_HEAD(, watch) watches[BUCKETS]; /* by descriptor */
 };
@@ -88,7 +88,7 @@ static bool parse_mask(struct arena *arena, const struct value *names, uint32_t 
 }
 
 /* Each item is a glob, a prefix, or {PATTERN: {regex: True}}. */
-static bool parse_exclusions(struct arena *arena, const struct value *items, struct root *root,
+static bool parse_exclusions(struct arena *arena, const struct value *items, struct watched_root *root,
                              struct error *err)
 {
     root->excluding = arena_array(arena, items->count, sizeof(struct regex *));
@@ -108,25 +108,27 @@ static bool parse_exclusions(struct arena *arena, const struct value *items, str
     return true;
 }
 
-static bool parse_root(struct arena *arena, const struct entry *file, struct root *root, struct error *err)
+static bool parse_root(struct arena *arena, const struct entry *file, struct watched_root *root,
+                       struct error *err)
 {
     const struct value *mask = map_get(file->value, "mask");
     const struct value *exclude = map_get(file->value, "exclude");
     struct bytes path = bytes_of(value_str(arena, file->key));
 
     path.len -= path.len > 1 && bytes_ends_with(path, BYTES("/"));
-    *root = (struct root){arena_copy(arena, path), .recurses = value_truthy(map_get(file->value, "recurse")),
-                          .adds_dirs = value_truthy(map_get(file->value, "auto_add")),
-                          .excluded = value_list(arena), .descriptor = -1};
+    *root = (struct watched_root){arena_copy(arena, path),
+                                  .recurses = value_truthy(map_get(file->value, "recurse")),
+                                  .adds_dirs = value_truthy(map_get(file->value, "auto_add")),
+                                  .excluded = value_list(arena), .descriptor = -1};
     if ((mask && mask->type != VALUE_LIST) || (exclude && exclude->type != VALUE_LIST))
         return error_set(err, "mask and exclude must be lists");
     return parse_mask(arena, mask, &root->mask, err) &&
            (!exclude || parse_exclusions(arena, exclude, root, err));
 }
 
-static struct root *parse_roots(struct arena *arena, const struct value *files, struct error *err)
+static struct watched_root *parse_roots(struct arena *arena, const struct value *files, struct error *err)
 {
-    struct root *roots = arena_array(arena, files->count + 1, sizeof *roots);
+    struct watched_root *roots = arena_array(arena, files->count + 1, sizeof *roots);
 
     for (size_t i = 0; i < files->count; i++) {
         if (!parse_root(arena, &files->entries[i], &roots[i], err))
@@ -142,7 +144,7 @@ static bool check(struct arena *arena, const struct value *settings, struct erro
            parse_roots(arena, map_get(settings, "files"), err);
 }
 
-static bool is_excluded(const struct root *root, const char *path)
+static bool is_excluded(const struct watched_root *root, const char *path)
 {
     for (size_t i = 0; i < root->excluded->count; i++) {
         struct bytes pattern = root->excluded->items[i]->text;
@@ -178,7 +180,7 @@ static void forget_watch(struct watch *watch)
 }
 
 /* The watch's descriptor, or -1. A directory that is another root stays that root's. */
-static int add_watch(struct watcher *watcher, struct root *root, const char *path)
+static int add_watch(struct watcher *watcher, struct watched_root *root, const char *path)
 {
     uint32_t needed = IN_MASK_ADD | IN_MOVE_SELF | (root->adds_dirs ? IN_CREATE | IN_MOVED_TO : 0);
     int descriptor =
@@ -200,7 +202,7 @@ static int add_watch(struct watcher *watcher, struct root *root, const char *pat
     return descriptor;
 }
 
-static void watch_dirs_within(struct watcher *watcher, struct root *root, const char *path)
+static void watch_dirs_within(struct watcher *watcher, struct watched_root *root, const char *path)
 {
     FTS *walk = fts_open((char *const[]){(char *)path, NULL},
                          FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
@@ -223,7 +225,7 @@ static void watch_missing_roots(struct beacon_poll *poll)
     struct watcher *watcher = poll->state;
 
     poll->awaits_descriptor = true;
-    for (struct root *root = watcher->roots; root < watcher->roots + watcher->root_count; root++) {
+    for (struct watched_root *root = watcher->roots; root < watcher->roots + watcher->root_count; root++) {
         if (root->descriptor != -1)
             continue;
         root->descriptor = add_watch(watcher, root, root->path);
@@ -271,7 +273,7 @@ static void take_event(struct beacon_poll *poll, struct value *seen, const struc
     if (!watch)
         return;
 
-    struct root *root = watch->root;
+    struct watched_root *root = watch->root;
     const char *path = event->len ? path_join(poll->arena, watch->path, event->name) : watch->path;
     bool counts = !is_excluded(root, path);
     bool is_new_dir = event->mask & IN_ISDIR && event->mask & (IN_CREATE | IN_MOVED_TO);

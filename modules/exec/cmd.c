@@ -32,8 +32,8 @@ static struct value *run_line(struct call *call, bool merge_output, bool backgro
 {
     const struct value *line = rendered(call, "cmd");
     const struct value *cwd = line ? rendered(call, "cwd") : NULL;
-    struct command command = {line, value_cstring(cwd), wants_shell(call), merge_output,
-                              background || call_bool(call, "bg")};
+    struct cmd_spec command = {line, value_cstring(cwd), wants_shell(call), merge_output,
+                               background || call_bool(call, "bg")};
 
     return cwd ? command_run(call, &command) : NULL;
 }

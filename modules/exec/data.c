@@ -10,7 +10,7 @@
 #include "common/registry/module.h"
 
 /* Each operation returns the call's result, and may change `store`. */
-struct operation {
+struct data_operation {
     struct value *(*apply)(struct call *call, struct value *store);
     bool starts_empty;
 };
@@ -30,7 +30,7 @@ static struct value *load(struct call *call, const char *path)
 
 static struct value *apply_locked(struct call *call, const char *path)
 {
-    const struct operation *operation = call->function->data;
+    const struct data_operation *operation = call->function->data;
     struct value *store = operation->starts_empty ? value_map(call->arena) : load(call, path);
 
     if (!store)
@@ -145,7 +145,7 @@ static struct value *data_get(struct call *call, struct value *store)
 #define VALUE REQUIRED("value", PARAM_ANY)
 #define DEFAULT OPTIONAL("default", PARAM_ANY, "None")
 /* clang-format off */
-#define DOES(...) .data = &(const struct operation){__VA_ARGS__}
+#define DOES(...) .data = &(const struct data_operation){__VA_ARGS__}
 /* clang-format on */
 
 static const struct function functions[] = {

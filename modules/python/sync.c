@@ -26,7 +26,7 @@ struct sync {
 };
 
 /* The sync of one kind of module. */
-struct delivery {
+struct sync_target {
     const char *kind;
     const char *dir;
     struct value *wanted;  /* the paths that the directory is to hold, as a map's keys */
@@ -102,7 +102,7 @@ static const char *module_name(struct arena *arena, const char *relative)
     return name;
 }
 
-static bool fetch(const struct sync *sync, struct delivery *delivery, struct salt_url url)
+static bool fetch(const struct sync *sync, struct sync_target *delivery, struct salt_url url)
 {
     const char *relative = strchr(url.name, '/') + 1;
     const char *module = module_name(sync->arena, relative);
@@ -128,7 +128,7 @@ static bool fetch(const struct sync *sync, struct delivery *delivery, struct sal
     return true;
 }
 
-static bool delete_unwanted(const struct sync *sync, struct delivery *delivery)
+static bool delete_unwanted(const struct sync *sync, struct sync_target *delivery)
 {
     FTS *walk = fts_open((char *const[]){(char *)delivery->dir, NULL},
                          FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
@@ -152,7 +152,7 @@ static bool is_of_kind(struct arena *arena, const struct value *name, const char
     return bytes_starts_with(name->text, bytes_of(arena_printf(arena, "_%s/", kind)));
 }
 
-static bool deliver(const struct sync *sync, struct delivery *delivery)
+static bool deliver(const struct sync *sync, struct sync_target *delivery)
 {
     for (size_t i = 0; i < sync->offered->count; i++) {
         struct entry offer = sync->offered->entries[i];
@@ -183,8 +183,8 @@ static struct value *sync_kind(const struct sync *sync, enum custom_kind kind)
 {
     struct arena *arena = sync->arena;
     const char *name = module_kinds[kind].name;
-    struct delivery delivery = {name, path_join(arena, sync->host->config->extension_modules, name),
-                                value_map(arena), value_list(arena)};
+    struct sync_target delivery = {name, path_join(arena, sync->host->config->extension_modules, name),
+                                   value_map(arena), value_list(arena)};
     bool ok = deliver(sync, &delivery);
 
     if (ok && kind == CUSTOM_GRAINS) /* for sync_lacks_grains; without it they are only asked for again */

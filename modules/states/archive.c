@@ -125,7 +125,7 @@ static void compare_members(struct extraction *job)
 
     /* Of two members with one name, the last counts. */
     for (size_t i = job->archive.count; i-- > 0;) {
-        const struct member *member = &job->archive.members[i];
+        const struct archive_member *member = &job->archive.members[i];
         const char *name = member_path(arena, member->name);
         const char *path = path_join(arena, job->dir, name);
         mode_t wanted = member->status.st_mode;
@@ -161,7 +161,7 @@ static bool is_link_in_archive(const struct extraction *job, const char *path)
 {
     struct arena *arena = job->call->arena;
 
-    for (const struct member *member = job->archive.members;
+    for (const struct archive_member *member = job->archive.members;
          member < job->archive.members + job->archive.count; member++) {
         if (S_ISLNK(member->status.st_mode) &&
             str_is(path, path_join(arena, job->dir, member_path(arena, member->name))))

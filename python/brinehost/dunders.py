@@ -36,7 +36,7 @@ def replace(old: dict[str, Any], new: Mapping[str, Any]) -> None:
 
 @functools.cache
 def real_salt() -> Path | None:
-    """Settles, once, which `salt` package the modules import."""
+    """Decides, once, which `salt` package the modules import."""
     found = installed.salt_dir() if opts["use_installed_salt"] else None
     if not found:
         sys.path.insert(0, str(HOME.parent / "shim"))

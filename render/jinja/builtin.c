@@ -147,7 +147,8 @@ static bool place_keyword(struct use *use, const struct parameter *parameters, c
     return use_fail(use, "unexpected keyword argument '%.*s'", BYTES_ARGS(keyword->key->text));
 }
 
-static struct value *settle(const struct use *use, const struct parameter *parameter, struct value *given)
+static struct value *bind_parameter(const struct use *use, const struct parameter *parameter,
+                                    struct value *given)
 {
     if (!given)
         return parameter->fallback ? (struct value *)parameter->fallback
@@ -169,7 +170,7 @@ static bool bind(struct use *use, const struct inputs *inputs)
             return false;
     }
     for (size_t i = 0; parameters[i].name; i++) {
-        use->bound[i] = settle(use, &parameters[i], use->bound[i]);
+        use->bound[i] = bind_parameter(use, &parameters[i], use->bound[i]);
         if (!use->bound[i])
             return false;
     }

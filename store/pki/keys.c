@@ -84,14 +84,14 @@ const struct value *keys_accepted(const struct config *config, struct error *err
         struct arena *arena;
         struct value *ids;
         struct stat dir;
-        bool settled;
+        bool is_stable;
     } last;
     struct arena *arena = arena_new();
     struct stat dir = {0};
     time_t now = time(NULL);
     bool exists = stat(dir_of(arena, config, KEY_ACCEPTED), &dir) == 0;
 
-    if (exists && last.settled && file_same(&last.dir, &dir)) {
+    if (exists && last.is_stable && file_same(&last.dir, &dir)) {
         arena_free(arena);
         return last.ids;
     }
@@ -99,7 +99,7 @@ const struct value *keys_accepted(const struct config *config, struct error *err
     last.arena = arena;
     last.dir = dir;
     last.ids = keys_list(arena, config, KEY_ACCEPTED, err);
-    last.settled = exists && last.ids && now > dir.st_ctime + recent_change_seconds;
+    last.is_stable = exists && last.ids && now > dir.st_ctime + recent_change_seconds;
     if (last.ids)
         list_sort(last.ids);
     return last.ids;

@@ -12,7 +12,7 @@
 #include "system/file/path.h"
 
 struct late_directory {
-    struct member member;
+    struct archive_member member;
     struct late_directory *next;
 };
 
@@ -158,7 +158,7 @@ static id_t id_for(struct destination *destination, bool is_user, const char *na
 }
 
 /* A link or a device still has the temporary name. */
-static bool set_attributes(struct destination *destination, int fd, const struct member *member,
+static bool set_attributes(struct destination *destination, int fd, const struct archive_member *member,
                            struct error *err)
 {
     const struct unpack_options *options = destination->options;
@@ -193,8 +193,8 @@ static bool set_attributes(struct destination *destination, int fd, const struct
            error_errno(err, "cannot set its time");
 }
 
-static bool make_file(struct destination *destination, const struct member *member, struct reader *reader,
-                      struct error *err)
+static bool make_file(struct destination *destination, const struct archive_member *member,
+                      struct reader *reader, struct error *err)
 {
     int fd =
         openat(destination->parent_fd, destination->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -207,7 +207,8 @@ static bool make_file(struct destination *destination, const struct member *memb
     return (close(fd) == 0 || (ok && error_errno(err, "cannot write it"))) && ok;
 }
 
-static bool make_hard_link(struct destination *destination, const struct member *member, struct error *err)
+static bool make_hard_link(struct destination *destination, const struct archive_member *member,
+                           struct error *err)
 {
     const char *target = member_path(destination->arena, member->target);
 
@@ -226,7 +227,7 @@ static bool make_hard_link(struct destination *destination, const struct member 
     return ok;
 }
 
-static bool make_node(struct destination *destination, const struct member *member, struct error *err)
+static bool make_node(struct destination *destination, const struct archive_member *member, struct error *err)
 {
     int parent = destination->parent_fd;
     const char *name = destination->temporary;
@@ -259,8 +260,8 @@ bool directory_is_shared(const struct stat *status)
     return status->st_mode & S_ISVTX || (stat("/", &root) == 0 && is_same_file(status, &root));
 }
 
-static bool add_directory(struct destination *destination, const struct member *member, const char *name,
-                          struct error *err)
+static bool add_directory(struct destination *destination, const struct archive_member *member,
+                          const char *name, struct error *err)
 {
     struct stat status;
     bool existed = fstatat(destination->parent_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
@@ -284,8 +285,8 @@ static bool add_directory(struct destination *destination, const struct member *
     return true;
 }
 
-bool destination_add(struct destination *destination, const struct member *member, struct reader *reader,
-                     struct error *err)
+bool destination_add(struct destination *destination, const struct archive_member *member,
+                     struct reader *reader, struct error *err)
 {
     const char *path = member_path(destination->arena, member->name);
 

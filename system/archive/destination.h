@@ -15,8 +15,8 @@ struct destination *destination_open(struct arena *arena, const char *dir,
  * written through. A link to a directory is followed if it stays within the destination, or if it was there
  * before and location.h allows it.
  */
-bool destination_add(struct destination *destination, const struct member *member, struct reader *reader,
-                     struct error *err);
+bool destination_add(struct destination *destination, const struct archive_member *member,
+                     struct reader *reader, struct error *err);
 
 /* Gives the directories their modes and times, which adding to them would disturb. */
 bool destination_finish(struct destination *destination, struct error *err);

@@ -183,7 +183,7 @@ static const char *stripped(const char *name, size_t count)
     return name;
 }
 
-bool unpack_options_select(const struct unpack_options *options, struct member *member)
+bool unpack_options_select(const struct unpack_options *options, struct archive_member *member)
 {
     if (is_excluded(options, member->name))
         return false;

@@ -23,4 +23,4 @@ bool unpack_options_parse(struct arena *arena, enum archive_format format, const
                           struct unpack_options *options, struct error *err);
 
 /* Whether the member is extracted at all. If so, it gets the name that it then has. */
-bool unpack_options_select(const struct unpack_options *options, struct member *member);
+bool unpack_options_select(const struct unpack_options *options, struct archive_member *member);

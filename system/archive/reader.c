@@ -168,7 +168,7 @@ static const char *kept(struct arena *arena, const char *text)
  * In the C locale libarchive warns that it cannot convert a tar file's name, and gives the bytes as they are,
  * which is what is wanted. Only rar, whose names are UTF-16, needs a conversion.
  */
-static int read_header(struct reader *reader, struct member *member)
+static int read_header(struct reader *reader, struct archive_member *member)
 {
     locale_t before = uselocale(reader->format == FORMAT_RAR ? utf8_locale() : (locale_t)0);
     struct archive_entry *entry = NULL;
@@ -177,7 +177,7 @@ static int read_header(struct reader *reader, struct member *member)
     if (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
         const char *hard = kept(reader->arena, libarchive.entry_hardlink(entry));
 
-        *member = (struct member){
+        *member = (struct archive_member){
             .name = kept(reader->arena, libarchive.entry_pathname(entry)),
             .target = hard ? hard : kept(reader->arena, libarchive.entry_symlink(entry)),
             .is_hard_link = hard != NULL,
@@ -192,7 +192,8 @@ static int read_header(struct reader *reader, struct member *member)
     return status;
 }
 
-static bool correct_from_directory(const struct zip_entry *entry, struct member *member, struct error *err)
+static bool correct_from_directory(const struct zip_entry *entry, struct archive_member *member,
+                                   struct error *err)
 {
     mode_t type = str_ends(entry->name, "/") ? S_IFDIR : member->status.st_mode & S_IFMT;
 
@@ -204,11 +205,11 @@ static bool correct_from_directory(const struct zip_entry *entry, struct member 
            error_set(err, "%s is of an unknown type", entry->name);
 }
 
-bool reader_next(struct reader *reader, struct member *member, struct error *err)
+bool reader_next(struct reader *reader, struct archive_member *member, struct error *err)
 {
     bool is_zip = reader->format == FORMAT_ZIP;
 
-    *member = (struct member){0};
+    *member = (struct archive_member){0};
 
     int status = is_zip && !reader->zip.count ? ARCHIVE_EOF : read_header(reader, member);
 

@@ -19,7 +19,7 @@ struct archive_file {
     const struct value *decompressor; /* the words of a command, for a tar file that cannot be read without */
 };
 
-struct member {
+struct archive_member {
     const char *name;   /* a directory's ends with a slash */
     const char *target; /* of a link; otherwise NULL */
     bool is_hard_link;
@@ -44,6 +44,6 @@ bool archive_format_of(struct arena *arena, const char *name, const char *url, e
 /* It is closed with the arena, which the members' texts come from too. */
 struct reader *reader_open(struct arena *arena, const struct archive_file *file, struct error *err);
 /* After the last member, `name` is NULL. */
-bool reader_next(struct reader *reader, struct member *member, struct error *err);
+bool reader_next(struct reader *reader, struct archive_member *member, struct error *err);
 /* The latest member's content, with its holes. If `fd` is -1, it is only checked. */
 bool reader_copy(struct reader *reader, int fd, struct error *err);

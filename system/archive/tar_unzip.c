@@ -71,7 +71,7 @@ bool tar_list(struct call *call, struct unpack_job *job)
     for (size_t i = 0; lines && i < lines->count; i++) {
         const char *rest = strlist_at(lines, i);
         char type = *rest;
-        struct member member = {.name = take_quoted(call->arena, &rest), .is_hard_link = type == 'h'};
+        struct archive_member member = {.name = take_quoted(call->arena, &rest), .is_hard_link = type == 'h'};
 
         member.target = take_quoted(call->arena, &rest);
         member.status.st_mode = type == 'd' ? S_IFDIR : type == 'l' ? S_IFLNK : S_IFREG;

@@ -11,10 +11,10 @@ enum {
     TRIMMED_COUNT = 100,
 };
 
-void unpack_add_member(struct arena *arena, struct unpack_job *job, const struct member *member)
+void unpack_add_member(struct arena *arena, struct unpack_job *job, const struct archive_member *member)
 {
     if (job->count == job->capacity) {
-        struct member *more = arena_array(arena, job->capacity = 2 * job->capacity + 1, sizeof *more);
+        struct archive_member *more = arena_array(arena, job->capacity = 2 * job->capacity + 1, sizeof *more);
 
         for (size_t i = 0; i < job->count; i++)
             more[i] = job->members[i];
@@ -32,7 +32,7 @@ bool unpack_list(struct call *call, struct unpack_job *job)
     /* A run may have many archives, and the call's arena would keep each one open. */
     struct arena *scratch = arena_new();
     struct reader *reader = reader_open(scratch, &job->file, call->err);
-    struct member member = {0};
+    struct archive_member member = {0};
     bool ok = reader != NULL;
 
     while (ok && (ok = reader_next(reader, &member, call->err)) && member.name) {
@@ -144,7 +144,7 @@ static struct value *outward_links(struct arena *arena, const struct unpack_job 
 {
     struct value *links = value_map(arena);
 
-    for (const struct member *member = job->members; member < job->members + job->count; member++) {
+    for (const struct archive_member *member = job->members; member < job->members + job->count; member++) {
         if (!S_ISLNK(member->status.st_mode) || !member->target)
             continue;
 
@@ -171,7 +171,7 @@ bool unpack_check(struct arena *arena, const struct unpack_job *job, struct erro
         return error_set(err, "The archive holds the link %s, which points outside its own directory",
                          map_key_text(links, 0));
     for (size_t i = 0; i < job->count; i++) {
-        const struct member *member = &job->members[i];
+        const struct archive_member *member = &job->members[i];
 
         if (climbs(member->name) || (member->is_hard_link && member->target && climbs(member->target)))
             return error_set(err, "The archive holds %s, which lies outside its own directory", member->name);
@@ -204,7 +204,7 @@ bool unpack_check_destination(struct arena *arena, const struct unpack_job *job,
 
     if (!location_check(dir, err))
         return false;
-    for (const struct member *member = job->members; member < job->members + job->count; member++) {
+    for (const struct archive_member *member = job->members; member < job->members + job->count; member++) {
         const char *path = path_join(arena, dir, member_path(arena, member->name));
 
         /* Brine replaces a link that has a file's name, but the real programs can write through it. */
@@ -234,7 +234,7 @@ static bool copy_members(struct arena *arena, const struct unpack_job *job, stru
                          struct error *err)
 {
     struct reader *reader = reader_open(arena, &job->file, err);
-    struct member member;
+    struct archive_member member;
     size_t count = 0;
 
     while (reader && reader_next(reader, &member, err)) {

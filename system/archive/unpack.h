@@ -8,7 +8,7 @@ struct unpack_job {
     struct archive_file file;
     struct unpack_options options;
     /* unpack_list fills the rest. */
-    struct member *members; /* as the options select and rename them */
+    struct archive_member *members; /* as the options select and rename them */
     size_t count;
     size_t capacity;
     size_t left_out;
@@ -16,7 +16,7 @@ struct unpack_job {
 };
 
 bool unpack_list(struct call *call, struct unpack_job *job);
-void unpack_add_member(struct arena *arena, struct unpack_job *job, const struct member *member);
+void unpack_add_member(struct arena *arena, struct unpack_job *job, const struct archive_member *member);
 NEVER_NULL struct value *unpack_names(struct arena *arena, const struct unpack_job *job);
 /* Cuts the list as the argument trim_output says: True, or a number. NULL for anything else. */
 struct value *unpack_trim(struct value *names, const struct value *trim_output, bool says_so,

@@ -8,7 +8,7 @@
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
 /* How well a line's name fits. A list may have both "tool" and "arm64/tool". */
-enum match {
+enum checksum_match {
     MATCH_NONE,
     MATCH_WORD,
     MATCH_LAST_PART,
@@ -84,9 +84,9 @@ static struct checksum read_line(struct arena *arena, const char *line, struct b
     return grouped.hash ? grouped : anywhere_in(arena, line);
 }
 
-static enum match match_of(const char *listed, const char *name)
+static enum checksum_match match_of(const char *listed, const char *name)
 {
-    enum match best = MATCH_NONE;
+    enum checksum_match best = MATCH_NONE;
 
     listed += str_starts(listed, "./") ? 2 : 0;
     name += str_starts(name, "./") ? 2 : 0;
@@ -112,7 +112,7 @@ const char *checksums_find(struct arena *arena, struct bytes list, const struct 
 
         found = found ? found : checksum.hash;
         for (size_t i = 0; checksum.hash && i < names->count; i++) {
-            enum match match = match_of(checksum.name, strlist_at(names, i));
+            enum checksum_match match = match_of(checksum.name, strlist_at(names, i));
             size_t rank = (names->count - i) * (MATCH_EXACT + 1) + match;
 
             if (match != MATCH_NONE && rank > found_rank) {

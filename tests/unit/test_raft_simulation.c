@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "cluster/raft/proposal.h"
-#include "tests/unit/raft_world.h"
+#include "tests/unit/raft_simulation.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #define USUAL_SCHEDULES 150
@@ -23,7 +23,7 @@ enum {
 /* It also counts itself, which shows if one is applied twice, or on a stale read. */
 static bool plan_change(void *context, struct transaction *transaction, struct error *err UNUSED)
 {
-    const struct world_change *change = context;
+    const struct simulation_change *change = context;
     int64_t count = value_whole(transaction_get(transaction, "counts", "keys"), 0);
 
     transaction_set(transaction, "keys", change->key, value_bool(true));
@@ -33,7 +33,7 @@ static bool plan_change(void *context, struct transaction *transaction, struct e
 
 static void on_change_done(void *context, const struct error *failure)
 {
-    struct world_change *change = context;
+    struct simulation_change *change = context;
 
     if (!failure)
         change->fate = FATE_ACKNOWLEDGED;
@@ -41,32 +41,33 @@ static void on_change_done(void *context, const struct error *failure)
         change->fate = FATE_REFUSED;
 }
 
-static struct world_change *start_change(struct node *node)
+static struct simulation_change *start_change(struct simulated_node *node)
 {
-    struct world *world = node->world;
-    struct world_change *change = &world->changes[world->change_count];
+    struct simulation *simulation = node->simulation;
+    struct simulation_change *change = &simulation->changes[simulation->change_count];
 
-    CHECK(world, world->change_count < MOST_CHANGES);
-    change->world = world;
-    snprintf(change->key, sizeof change->key, "%zu", world->change_count++);
+    CHECK(simulation, simulation->change_count < MOST_CHANGES);
+    change->simulation = simulation;
+    snprintf(change->key, sizeof change->key, "%zu", simulation->change_count++);
     propose(node->replica, TIMEOUT, plan_change, on_change_done, change);
-    node->due = world->now;
+    node->due = simulation->now;
     return change;
 }
 
-static struct node *leader_or(struct world *world, struct node *fallback)
+static struct simulated_node *leader_or(struct simulation *simulation, struct simulated_node *fallback)
 {
-    for (size_t i = 0; i < world->count; i++) {
-        if (world->nodes[i].replica && world->nodes[i].replica->raft.state == RAFT_LEADER)
-            return &world->nodes[i];
+    for (size_t i = 0; i < simulation->count; i++) {
+        if (simulation->nodes[i].replica && simulation->nodes[i].replica->raft.state == RAFT_LEADER)
+            return &simulation->nodes[i];
     }
     return fallback;
 }
 
 /* Whether some majority of the voters would be left without it, by what every running node believes. */
-static bool all_see_three_voters(struct world *world)
+static bool all_see_three_voters(struct simulation *simulation)
 {
-    for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
+    for (struct simulated_node *node = simulation->nodes; node < simulation->nodes + simulation->count;
+         node++) {
         unsigned voters = 0;
 
         if (!node->replica)
@@ -79,79 +80,82 @@ static bool all_see_three_voters(struct world *world)
     return true;
 }
 
-static void damage(struct node *node)
+static void damage(struct simulated_node *node)
 {
-    struct world *world = node->world;
+    struct simulation *simulation = node->simulation;
 
-    if (world->damaged || world->leaver || !all_see_three_voters(world))
+    if (simulation->damaged || simulation->leaver || !all_see_three_voters(simulation))
         return;
     node_crash(node, false);
     flaky_disk_damage(&node->disk);
-    world->damaged = node;
-    world->tally->damaged++;
+    simulation->damaged = node;
+    simulation->tally->damaged++;
 }
 
-static void misbehave(struct world *world)
+static void misbehave(struct simulation *simulation)
 {
-    struct node *node =
-        world_roll(world, 2) ? leader_or(world, world_any_node(world)) : world_any_node(world);
+    struct simulated_node *node = simulation_roll(simulation, 2)
+                                      ? leader_or(simulation, simulation_any_node(simulation))
+                                      : simulation_any_node(simulation);
 
-    switch (world_roll(world, 16)) {
+    switch (simulation_roll(simulation, 16)) {
     case 0:
     case 1:
-        node_crash(node, world_roll(world, 2));
+        node_crash(node, simulation_roll(simulation, 2));
         break;
     case 2:
-        node->disk.fails_in = node->replica ? 1 + (unsigned)world_roll(world, 6) : 0;
+        node->disk.fails_in = node->replica ? 1 + (unsigned)simulation_roll(simulation, 6) : 0;
         break;
     case 3:
-        for (size_t i = 0; i < world->count; i++)
-            node_crash(&world->nodes[i], true);
+        for (size_t i = 0; i < simulation->count; i++)
+            node_crash(&simulation->nodes[i], true);
         break;
     case 4:
-        for (size_t i = 0; i < world->count; i++)
-            world->nodes[i].side = (int)world_roll(world, 2);
+        for (size_t i = 0; i < simulation->count; i++)
+            simulation->nodes[i].side = (int)simulation_roll(simulation, 2);
         break;
     case 5:
         node->side = 2;
         break;
     case 6:
-        world->loss = (unsigned)world_roll(world, 30);
+        simulation->loss = (unsigned)simulation_roll(simulation, 30);
         break;
     case 7:
     case 8:
         damage(node);
         break;
     case 9:
-        if (!world->leaver && !world->damaged && world->count > 3)
-            world->leaver = node;
+        if (!simulation->leaver && !simulation->damaged && simulation->count > 3)
+            simulation->leaver = node;
         break;
     default:
-        for (size_t i = 0; i < world->count; i++)
-            world->nodes[i].side = 0;
+        for (size_t i = 0; i < simulation->count; i++)
+            simulation->nodes[i].side = 0;
     }
 }
 
-static void storm(struct world *world)
+static void storm(struct simulation *simulation)
 {
-    while (world->now < STORM) {
-        struct node *node = world_any_node(world);
+    while (simulation->now < STORM) {
+        struct simulated_node *node = simulation_any_node(simulation);
 
-        if (world_roll(world, 8) == 0 && node->replica)
+        if (simulation_roll(simulation, 8) == 0 && node->replica)
             start_change(node);
-        if (world_roll(world, 40) == 0)
-            misbehave(world);
-        if (world_roll(world, 10) == 0)
-            node_restart(world_any_node(world));
-        world_tick(world);
+        if (simulation_roll(simulation, 40) == 0)
+            misbehave(simulation);
+        if (simulation_roll(simulation, 10) == 0)
+            node_restart(simulation_any_node(simulation));
+        simulation_tick(simulation);
     }
 }
 
 /* And have got equally far, since an earlier change may be committed after it. */
-static bool all_have(struct world *world, const struct node *witness, const struct world_change *change)
+static bool all_have(struct simulation *simulation, const struct simulated_node *witness,
+                     const struct simulation_change *change)
 {
-    for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
-        if (node != world->leaver &&
+    for (struct simulated_node *node = simulation->nodes; node < simulation->nodes + simulation->count;
+         node++) {
+        if (node != simulation->leaver &&
             (!kv_find(&node->replica->kv, "keys", change->key) ||
              node->replica->applied != witness->replica->applied || !TAILQ_EMPTY(&node->replica->proposals)))
             return false;
@@ -160,67 +164,69 @@ static bool all_have(struct world *world, const struct node *witness, const stru
 }
 
 /* With the faults over, every member that stays must come to hold one more change. */
-static void calm(struct world *world)
+static void calm(struct simulation *simulation)
 {
-    struct node *witness = &world->nodes[world->leaver == world->nodes];
-    const struct world_change *last = NULL;
+    struct simulated_node *witness = &simulation->nodes[simulation->leaver == simulation->nodes];
+    const struct simulation_change *last = NULL;
 
-    world->loss = 0;
-    for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
+    simulation->loss = 0;
+    for (struct simulated_node *node = simulation->nodes; node < simulation->nodes + simulation->count;
+         node++) {
         node->side = 0;
         node->disk.fails_in = 0;
         if (node->replica && node->replica->failed)
             node_crash(node, true);
         node_restart(node);
     }
-    while (!last || !all_have(world, witness, last)) {
-        CHECK(world, world->now < STORM + LONGEST_CALM);
+    while (!last || !all_have(simulation, witness, last)) {
+        CHECK(simulation, simulation->now < STORM + LONGEST_CALM);
         if (!last || (last->fate != FATE_ACKNOWLEDGED && TAILQ_EMPTY(&witness->replica->proposals)))
             last = start_change(witness);
-        world_tick(world);
+        simulation_tick(simulation);
     }
 }
 
-static void check_changes(struct world *world, const struct kv *kv)
+static void check_changes(struct simulation *simulation, const struct kv *kv)
 {
     struct arena *arena = arena_new();
     const struct value *keys = kv_table(arena, kv, "keys");
 
-    CHECK(world, keys->count == value_number(kv_get(arena, kv, "counts", "keys"), 0));
-    for (const struct world_change *change = world->changes; change < world->changes + world->change_count;
-         change++) {
-        CHECK(world, change->fate != FATE_ACKNOWLEDGED || map_get(keys, change->key));
-        CHECK(world, change->fate != FATE_REFUSED || !map_get(keys, change->key));
+    CHECK(simulation, keys->count == value_number(kv_get(arena, kv, "counts", "keys"), 0));
+    for (const struct simulation_change *change = simulation->changes;
+         change < simulation->changes + simulation->change_count; change++) {
+        CHECK(simulation, change->fate != FATE_ACKNOWLEDGED || map_get(keys, change->key));
+        CHECK(simulation, change->fate != FATE_REFUSED || !map_get(keys, change->key));
     }
     arena_free(arena);
 }
 
-static void live_through(uint64_t seed, struct tally *tally)
+static void live_through(uint64_t seed, struct simulation_counts *tally)
 {
-    struct world *world = xcalloc(1, sizeof *world);
+    struct simulation *simulation = xcalloc(1, sizeof *simulation);
 
-    world->seed = world->dice = seed;
-    world->tally = tally;
-    world_found(world);
-    storm(world);
-    calm(world);
-    if (world->leaver)
-        node_crash(world->leaver, false);
+    simulation->seed = simulation->dice = seed;
+    simulation->tally = tally;
+    simulation_found(simulation);
+    storm(simulation);
+    calm(simulation);
+    if (simulation->leaver)
+        node_crash(simulation->leaver, false);
     for (int i = 0; i < 100; i++)
-        world_tick(world);
-    for (struct node *node = world->nodes; node < world->nodes + world->count; node++) {
+        simulation_tick(simulation);
+    for (struct simulated_node *node = simulation->nodes; node < simulation->nodes + simulation->count;
+         node++) {
         if (node->replica)
-            check_changes(world, &node->replica->kv);
+            check_changes(simulation, &node->replica->kv);
         node_crash(node, false);
         flaky_disk_release(&node->disk);
     }
-    for (size_t i = 0; i < world->change_count; i++) {
-        tally->acknowledged += world->changes[i].fate == FATE_ACKNOWLEDGED;
-        tally->refused += world->changes[i].fate == FATE_REFUSED;
+    for (size_t i = 0; i < simulation->change_count; i++) {
+        tally->acknowledged += simulation->changes[i].fate == FATE_ACKNOWLEDGED;
+        tally->refused += simulation->changes[i].fate == FATE_REFUSED;
     }
-    world->now += LONGEST_CALM;
-    world_deliver_due(world);
-    free(world);
+    simulation->now += LONGEST_CALM;
+    simulation_deliver_due(simulation);
+    free(simulation);
 }
 
 static uint64_t from_environment(const char *name, uint64_t fallback)
@@ -234,7 +240,7 @@ static void nothing_acknowledged_is_lost_and_nothing_refused_happens(void **stat
 {
     uint64_t first = from_environment("FIRST_SEED", 1);
     uint64_t count = from_environment("SCHEDULES", USUAL_SCHEDULES);
-    struct tally tally = {0};
+    struct simulation_counts tally = {0};
 
     for (uint64_t seed = first; seed < first + count; seed++)
         live_through(seed, &tally);

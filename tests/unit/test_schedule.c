@@ -98,7 +98,7 @@ static void ranges_let_a_job_run_or_hold_it_back(void **state)
 
         if (!spec || !job_spec_allows(spec, instant(cases[i][1])) ||
             job_spec_allows(spec, instant(cases[i][2])))
-            fail_msg("%s: %s", cases[i][0], spec ? "wrong verdict" : err.text);
+            fail_msg("%s: %s", cases[i][0], spec ? "wrong answer" : err.text);
     }
 }
 

@@ -49,7 +49,7 @@ static void each_matcher_takes_and_leaves(void **state)
         const struct target *target = parse(*state, cases[i / 2][0], expression, &err);
 
         if (!target || target_matches(target, &subject) == i % 2)
-            fail_msg("%s: %s", expression, target ? "the wrong verdict" : err.text);
+            fail_msg("%s: %s", expression, target ? "the wrong answer" : err.text);
     }
 }
 

@@ -19,7 +19,7 @@ static const double BACKLOG_CHECK_SECONDS = 0.25;
 
 struct expected_minion {
     const struct value *id;
-    bool settled;
+    bool is_done;
     double awaited_until; /* it was not connected, and the master keeps the job for it until then; or 0 */
     bool still_running;   /* it has said so since it was last asked */
     bool missed_find_job; /* it was not connected then, or has started since */
@@ -81,7 +81,7 @@ static void expect_all(struct job *job, const struct value *ids)
 
 static void mark_done(struct job *job, struct expected_minion *expected)
 {
-    expected->settled = true;
+    expected->is_done = true;
     job->unsettled--;
     job->unconfirmed -= job->find_job_jid && !expected->still_running;
     if (!job->unsettled || (job->find_job_jid && !job->unconfirmed))
@@ -108,7 +108,7 @@ static void take_return(struct job *job, const struct value *id, const struct va
     struct expected_minion *expected = find_expected(job, id->text);
     const struct value *result = map_get(load, "return");
 
-    if (expected ? expected->settled : map_find(job->positions, id) != NULL)
+    if (expected ? expected->is_done : map_find(job->positions, id) != NULL)
         return;
     if (expected)
         mark_done(job, expected);
@@ -141,7 +141,7 @@ static struct value *unsettled_ids(const struct job *job, struct arena *arena)
     struct value *ids = value_list(arena);
 
     for (size_t i = 0; i < job->count; i++) {
-        if (!job->expected[i].settled)
+        if (!job->expected[i].is_done)
             list_append(ids, job->expected[i].id);
     }
     return ids;
@@ -194,7 +194,7 @@ static void take_answer(struct job *job, const struct value *id, const struct va
     struct expected_minion *expected = find_expected(job, id->text);
     const struct value *found = map_get(load, "return");
 
-    if (!expected || expected->settled || expected->still_running || !value_is(found, VALUE_MAP) ||
+    if (!expected || expected->is_done || expected->still_running || !value_is(found, VALUE_MAP) ||
         !found->count)
         return;
     expected->still_running = true;
@@ -306,9 +306,9 @@ static double review_awaited(struct job *job)
     for (size_t i = 0; i < job->count; i++) {
         struct expected_minion *expected = &job->expected[i];
 
-        if (!expected->settled && expected->awaited_until > now)
+        if (!expected->is_done && expected->awaited_until > now)
             next = fmin(next, expected->awaited_until);
-        if (expected->settled || !expected->awaited_until || expected->awaited_until > now)
+        if (expected->is_done || !expected->awaited_until || expected->awaited_until > now)
             continue;
         if (!connected)
             connected = master_connected(arena, job->config, &err);
@@ -349,7 +349,7 @@ static bool publish_find_job(struct job *job, struct error *err)
 
 static bool is_silent(const struct job *job, const struct expected_minion *expected)
 {
-    return !expected->settled && (job->order.gives_up_at_timeout || !expected->still_running);
+    return !expected->is_done && (job->order.gives_up_at_timeout || !expected->still_running);
 }
 
 static struct value *silent_ids(const struct job *job, struct arena *arena)

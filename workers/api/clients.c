@@ -17,7 +17,7 @@ enum {
     USUAL_SUBSET = 3,
 };
 
-struct chunk_run {
+struct lowstate_run {
     struct arena *arena;
     const struct config *config;
     const char *mark; /* for placeholders */
@@ -33,7 +33,7 @@ struct chunk_run {
 
 struct netapi_client {
     const char *name;
-    bool (*run)(struct chunk_run *work);
+    bool (*run)(struct lowstate_run *work);
     const char *kind; /* for a call on the master */
     bool waits;
     const char *const *fields; /* beyond those of every job */
@@ -58,14 +58,14 @@ static const char *const batch_fields[] = {"batch", "batch_wait", "failhard", NU
 static const char *const subset_fields[] = {"subset", NULL};
 
 /* A form gives numbers and booleans as text. */
-static const struct value *setting(const struct chunk_run *work, const char *key)
+static const struct value *setting(const struct lowstate_run *work, const char *key)
 {
     const struct value *given = map_get(work->chunk, key);
 
     return value_is(given, VALUE_TEXT) ? yaml_plain_scalar(work->arena, given->text) : given;
 }
 
-static const struct value *arguments_in(const struct chunk_run *work)
+static const struct value *arguments_in(const struct lowstate_run *work)
 {
     const struct value *given = map_get(work->chunk, "arg");
     const struct value *keywords = map_get(work->chunk, "kwarg");
@@ -79,7 +79,7 @@ static const struct value *arguments_in(const struct chunk_run *work)
                           value_is(keywords, VALUE_MAP) ? keywords : value_map(work->arena));
 }
 
-static bool read_order(const struct chunk_run *work, struct job_order *order)
+static bool read_order(const struct lowstate_run *work, struct job_order *order)
 {
     const struct value *chunk = work->chunk;
     /* pepper still sends the older name. */
@@ -99,7 +99,7 @@ static bool read_order(const struct chunk_run *work, struct job_order *order)
     return true;
 }
 
-static const struct value *keep(struct chunk_run *work, const struct job_reply *reply)
+static const struct value *keep(struct lowstate_run *work, const struct job_reply *reply)
 {
     if (work->config->job_cache && strcmp(reply->jid, "nocache") != 0 && work->kept_bytes > JOBS_PAGE_BYTES)
         return placeholder_new(work->arena, work->mark, reply->jid, reply->minion);
@@ -112,7 +112,7 @@ static const struct value *keep(struct chunk_run *work, const struct job_reply *
 }
 
 /* As in Salt, a minion that does not return is False. */
-static const struct value *result_of(struct chunk_run *work, const struct job_reply *reply)
+static const struct value *result_of(struct lowstate_run *work, const struct job_reply *reply)
 {
     if (reply->kind != REPLY_RETURNED)
         return value_bool(false);
@@ -128,14 +128,14 @@ static const struct value *result_of(struct chunk_run *work, const struct job_re
 
 static void on_reply(void *owner, const struct job_reply *reply)
 {
-    struct chunk_run *work = owner;
+    struct lowstate_run *work = owner;
 
     map_set(work->returns, reply->minion, result_of(work, reply));
 }
 
 static void on_finished(void *owner, const struct error *failure)
 {
-    struct chunk_run *work = owner;
+    struct lowstate_run *work = owner;
 
     work->failed = failure != NULL;
     if (failure)
@@ -143,7 +143,7 @@ static void on_finished(void *owner, const struct error *failure)
     ev_break(work->loop, EVBREAK_ONE);
 }
 
-static bool publish(struct chunk_run *work, const struct job_order *order)
+static bool publish(struct lowstate_run *work, const struct job_order *order)
 {
     static const struct job_events events = {on_reply, on_finished};
     bool waits = work->client->waits;
@@ -162,14 +162,14 @@ static bool publish(struct chunk_run *work, const struct job_order *order)
     return !work->failed;
 }
 
-static bool run_job(struct chunk_run *work)
+static bool run_job(struct lowstate_run *work)
 {
     struct job_order order;
 
     return read_order(work, &order) && publish(work, &order);
 }
 
-static bool run_subset(struct chunk_run *work)
+static bool run_subset(struct lowstate_run *work)
 {
     double count = fmin(fmax(value_number(setting(work, "subset"), USUAL_SUBSET), 0), INT32_MAX);
     struct job_order order;
@@ -181,14 +181,14 @@ static bool run_subset(struct chunk_run *work)
 /* Each minion's result is one of the request's. */
 static void on_batch_reply(void *owner, const struct job_reply *reply)
 {
-    struct chunk_run *work = owner;
+    struct lowstate_run *work = owner;
 
     work->returns = value_map(work->arena);
     on_reply(work, reply);
     list_append(work->results, work->returns);
 }
 
-static bool run_batch(struct chunk_run *work)
+static bool run_batch(struct lowstate_run *work)
 {
     static const struct batch_events events = {on_batch_reply};
     const struct value *size = map_get(work->chunk, "batch");
@@ -204,7 +204,7 @@ static bool run_batch(struct chunk_run *work)
 }
 
 /* On Salt's wire these three belong to the request. Here they are keywords like any other. */
-static const struct value *call_arguments(const struct chunk_run *work)
+static const struct value *call_arguments(const struct lowstate_run *work)
 {
     struct arguments given = arguments_split(work->arena, master_call_arguments(work->arena, work->chunk));
     struct value *keywords = MAP_PICK(work->arena, work->chunk, "cmd", "key", "user");
@@ -213,7 +213,7 @@ static const struct value *call_arguments(const struct chunk_run *work)
     return arguments_join(work->arena, given.args, keywords);
 }
 
-static bool run_call(struct chunk_run *work)
+static bool run_call(struct lowstate_run *work)
 {
     const struct netapi_client *client = work->client;
     const struct value *fun = map_get(work->chunk, "fun");
@@ -267,7 +267,7 @@ static const struct netapi_client *find_client(const struct config *config, cons
 }
 
 /* A field of the wrong type would be dropped as surely as an unknown one. */
-static bool check_types(const struct chunk_run *work)
+static bool check_types(const struct lowstate_run *work)
 {
     static const struct {
         const char *field;
@@ -298,7 +298,7 @@ static bool check_types(const struct chunk_run *work)
 /*
  * A runner or a wheel function takes the other fields as keywords, and refuses those that it does not know.
  */
-static bool check_fields(const struct chunk_run *work)
+static bool check_fields(const struct lowstate_run *work)
 {
     const char *unknown =
         work->client->kind ? NULL
@@ -311,7 +311,7 @@ static bool check_fields(const struct chunk_run *work)
     return check_types(work);
 }
 
-static bool choose_chunk(struct chunk_run *work, const struct value *chunk)
+static bool choose_chunk(struct lowstate_run *work, const struct value *chunk)
 {
     work->chunk = chunk;
     work->client = find_client(work->config, map_get(chunk, "client"), work->err);
@@ -334,9 +334,9 @@ static bool enter(struct query *query, const struct value *chunk)
 struct value *clients_run(struct query *query, const struct value *chunks)
 {
     struct error err;
-    struct chunk_run work = {query->arena,       query->api->config,
-                             query->mark,        .results = value_list(query->arena),
-                             .loop = loop_new(), .err = &err};
+    struct lowstate_run work = {query->arena,       query->api->config,
+                                query->mark,        .results = value_list(query->arena),
+                                .loop = loop_new(), .err = &err};
     bool ok = true;
 
     for (size_t i = 0; ok && i < chunks->count; i++) {

@@ -256,7 +256,7 @@ static void stop_parts(struct cluster *cluster)
     arena_free(cluster->view_arena);
 }
 
-static bool drive(struct driver *driver, struct error *err)
+static bool run_turn(struct driver *driver, struct error *err)
 {
     struct cluster *cluster = &driver->cluster;
     struct ev_loop *loop = cluster->loop;
@@ -296,7 +296,7 @@ bool cluster_main(struct worker *self, struct error *err)
             ipc_server_new(self->loop, worker_socket(self, ENDPOINT_CLUSTER), &local_service, cluster);
 
         start_parts(cluster);
-        ok = (cluster->progress.is_removed || state_resume(cluster, err)) && drive(&driver, err);
+        ok = (cluster->progress.is_removed || state_resume(cluster, err)) && run_turn(&driver, err);
         stop_parts(cluster);
         ipc_server_free(server);
     }

@@ -166,7 +166,7 @@ static void on_sent(void *context, const struct value *peers, const char *failur
         note_change(watch);
 }
 
-static void on_settled(void *owner)
+static void on_quiet(void *owner)
 {
     struct roots_watch *watch = owner;
 
@@ -210,7 +210,7 @@ struct roots_watch *watch_new(struct cluster *cluster)
     *watch = (struct roots_watch){cluster, .arena = arena_new()};
     ev_init(&watch->changes, on_changes);
     watch->changes.data = watch;
-    timer_init(&watch->settling, cluster->loop, on_settled, watch);
+    timer_init(&watch->settling, cluster->loop, on_quiet, watch);
     return watch;
 }
 

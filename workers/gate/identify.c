@@ -24,7 +24,7 @@ static void refuse_credentials(struct gate_request *gate_request, const char *wh
 }
 
 /* The rules are looked up for each request, so a reload holds at once. */
-static void admit(struct gate_request *gate_request, const struct value *identity)
+static void accept_identity(struct gate_request *gate_request, const struct value *identity)
 {
     const struct config *config = gate_request->gate->config;
     struct arena *arena = gate_request->ipc->arena;
@@ -56,7 +56,7 @@ static void by_user(struct gate_request *gate_request)
         return;
     }
     map_set_text(identity, "name", user->pw_name);
-    admit(gate_request, identity);
+    accept_identity(gate_request, identity);
 }
 
 static struct value *check_password(void *context, struct arena *arena, struct error *err)
@@ -73,7 +73,7 @@ static void on_password_checked(void *context, const struct value *identity, con
     struct error err;
 
     if (identity) {
-        admit(gate_request, identity);
+        accept_identity(gate_request, identity);
         return;
     }
     log_warning("The login of '%.200s' failed: %s",
@@ -140,7 +140,7 @@ static void on_token_renewed(void *context, const struct value *now, const char 
     else if (value_is_none(now) || !tokens_fit(gate_request, gate_request->identity, now))
         tokens_drop(gate_request, on_account_ended);
     else
-        admit(gate_request, renewed(gate_request, now));
+        accept_identity(gate_request, renewed(gate_request, now));
 }
 
 static void on_token_sought(void *context, const struct value *login, const struct error *failure)
@@ -202,7 +202,7 @@ static void on_login_renewed(void *context, const struct value *now, const char 
         on_account_ended(gate_request, NULL, NULL);
     } else if (find_login(gate_request)) {
         gate_login_renew(gate_request->login, renewed(gate_request, now));
-        admit(gate_request, gate_login_identity(gate_request->login));
+        accept_identity(gate_request, gate_login_identity(gate_request->login));
     }
 }
 
@@ -213,7 +213,7 @@ static void by_ticket(struct gate_request *gate_request)
     if (gate_login_is_due(gate_request->login))
         renew(gate_request, gate_login_identity(gate_request->login), on_login_renewed);
     else
-        admit(gate_request, gate_login_identity(gate_request->login));
+        accept_identity(gate_request, gate_login_identity(gate_request->login));
 }
 
 static void by_worker(struct gate_request *gate_request)

@@ -212,7 +212,7 @@ static bool is_in_queue(const struct dispatch *dispatch, const struct minion_job
     return dispatch->queue.count && queue_dir_read(job->arena, dispatch->config, job->jid, &queued);
 }
 
-static void admit(struct dispatch *dispatch, struct minion_job *job)
+static void accept_job(struct dispatch *dispatch, struct minion_job *job)
 {
     const struct target *target = target_of(job, job->arena);
 
@@ -234,7 +234,7 @@ void dispatch_serve_job(struct dispatch *dispatch, struct ipc_request *request)
         return;
     if (jid_valid(value_content(map_get(order.job, "jid"))) && map_get(order.job, "fun") &&
         map_get(order.job, "tgt")) {
-        admit(dispatch, minion_job_new(request->arena, dispatch->config, &order, request));
+        accept_job(dispatch, minion_job_new(request->arena, dispatch->config, &order, request));
         return;
     }
     log_warning("Ignored a job that lacks a function, a target or a proper id");

@@ -98,8 +98,8 @@ bool key_decision_make(struct arena *arena, const struct config *config, const s
         return true;
     }
 
-    bool settled = stored.exists && stored.state != KEY_PENDING;
-    enum key_state state = settled ? stored.state : state_by_policy(config, offer);
+    bool is_decided = stored.exists && stored.state != KEY_PENDING;
+    enum key_state state = is_decided ? stored.state : state_by_policy(config, offer);
 
     if (!stored.exists && state != KEY_ACCEPTED && !has_room(arena, config, state))
         *decision = (struct key_decision){KEY_OUTCOME_CROWDED, KEY_STATE_COUNT, KEY_STATE_COUNT};

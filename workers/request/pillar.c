@@ -80,7 +80,7 @@ static void on_data_stored(void *context, const struct value *stored, const char
 }
 
 /* The store knows whether the environments are the minion's usual ones (store/usual_pillar.h). */
-static void start_storing(struct pillar_reply *answer, const struct value *pillar)
+static void store_minion_data(struct pillar_reply *answer, const struct value *pillar)
 {
     struct request *request = answer->request;
     struct pillar_request asked = pillar_request_read(request->id, request->load);
@@ -114,7 +114,7 @@ static void on_compiled(struct request *request, const struct value *pillar, con
     }
     answer->request = request;
     if (is_cached)
-        start_storing(answer, pillar);
+        store_minion_data(answer, pillar);
     answer->reply = wrap(request, pillar, &answer->err);
     if (!is_cached)
         deliver(answer);
@@ -131,14 +131,14 @@ static struct value *last_good(const struct request *request, struct arena *aren
     struct database *database = database_open_to_read(request->handler->config, &err);
     const struct value *usual =
         database ? usual_pillar_environments(database, arena, request->id, &err) : NULL;
-    struct pillar_request settled = pillar_request_resolved(request->handler->config, wanted);
+    struct pillar_request resolved = pillar_request_resolved(request->handler->config, wanted);
     struct target_subject known = {0};
 
     if (!usual || !minions_subject(database, arena, request->id, &known, &err))
         log_error("Cannot read the last good pillar of %s: %s", request->id, err.text);
     database_close(database);
     return known.pillar && (wanted->is_usual ||
-                            usual_pillar_is_of(usual, pillar_request_environments(arena, &settled)))
+                            usual_pillar_is_of(usual, pillar_request_environments(arena, &resolved)))
                ? value_copy(arena, known.pillar)
                : NULL;
 }

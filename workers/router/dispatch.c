@@ -14,7 +14,7 @@ enum {
     /* Enough to keep the handler busy, while the rest stay here for whoever falls idle. */
     SIGN_INS_AT_ONCE = 4,
     /* So that a job finds little ahead of it. */
-    MOST_BEFORE_PUBLISHING = 16,
+    MOST_BEFORE_PUBLISH = 16,
     MEDIUM_BYTES_AT_ONCE = 1 << 20,
     LARGE_BYTES_AT_ONCE = 8 << 20,
     /* The request itself may be what kills them. */
@@ -96,8 +96,7 @@ static struct handler_slot *choose_slot(struct dispatcher *dispatcher, enum lane
     if (lane == LANE_SIGN_IN)
         return other && other->requests == 0 ? other : NULL;
 
-    bool spares_own =
-        lane == LANE_LARGE || lane == LANE_LARGE_REPLY || own->requests >= MOST_BEFORE_PUBLISHING;
+    bool spares_own = lane == LANE_LARGE || lane == LANE_LARGE_REPLY || own->requests >= MOST_BEFORE_PUBLISH;
     struct handler_slot *apart = spares_own ? least_busy(dispatcher, PUBLISH_SLOT + 1) : NULL;
 
     return apart ? apart : other;

@@ -4,7 +4,7 @@
 #include "transport/io/timer.h"
 #include "transport/wire/wire.h"
 
-struct flow {
+struct request_flow {
     struct wire *wire;
     bool (*is_waiting)(void *owner);
     void *owner;
@@ -13,11 +13,11 @@ struct flow {
     bool asks_for_room;
 };
 
-void flow_init(struct flow *flow, struct ev_loop *loop, struct wire *wire, bool (*is_waiting)(void *owner),
-               void *owner);
+void flow_init(struct request_flow *flow, struct ev_loop *loop, struct wire *wire,
+               bool (*is_waiting)(void *owner), void *owner);
 /* The request's wait may have begun or ended. Most are answered before it is worth saying so. */
-void flow_check_soon(struct flow *flow);
+void flow_check_soon(struct request_flow *flow);
 /* Answers the minion, if it has asked for room. */
-void flow_answer(struct flow *flow, bool has_room);
+void flow_answer(struct request_flow *flow, bool has_room);
 /* The request has been answered, or the connection has gone. */
-void flow_reset(struct flow *flow);
+void flow_reset(struct request_flow *flow);

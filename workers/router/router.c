@@ -59,7 +59,7 @@ struct router_peer {
     bool is_ahead;     /* it has asked for more while a reply was still waiting for it */
     struct challenge challenge;
     struct claim claim;
-    struct flow flow;
+    struct request_flow flow;
 };
 
 struct peer_request {

@@ -88,7 +88,7 @@ static struct value *report_of(const struct beacon *beacon, struct value *events
     return report;
 }
 
-/* Gives {events, memory, settled}. */
+/* Gives {events, memory, awaits_descriptor}. */
 static struct value *poll(void *context, struct arena *arena, struct error *err)
 {
     const struct beacon *beacon = context;
@@ -109,7 +109,7 @@ static struct value *poll(void *context, struct arena *arena, struct error *err)
     struct value *report = report_of(beacon, poll.events);
 
     map_set(report, "memory", poll.memory);
-    map_set(report, "settled", value_bool(poll.awaits_descriptor));
+    map_set(report, "awaits_descriptor", value_bool(poll.awaits_descriptor));
     return report;
 }
 
@@ -136,7 +136,7 @@ static void on_polled(void *context, const struct value *report, const char *fai
         beacon->memory = value_copy(beacon->memory_arena, map_get(report, "memory"));
     }
     outbox_add(beacon->beacons->outbox, map_get(report, "events"));
-    if (value_truthy(map_get(report, "settled")) && ev_is_active(&beacon->readable))
+    if (value_truthy(map_get(report, "awaits_descriptor")) && ev_is_active(&beacon->readable))
         timer_stop(&beacon->round);
     if (beacon->setup.runs_once)
         stop(beacon);

@@ -40,7 +40,7 @@ static const char *line_as_text(struct arena *arena, const struct value *line)
     return buffer_finish(&text, arena).data;
 }
 
-static const struct value *words_of(struct call *call, const struct command *command)
+static const struct value *words_of(struct call *call, const struct cmd_spec *command)
 {
     const struct value *line = command->line;
     bool is_list = line->type == VALUE_LIST;
@@ -60,7 +60,7 @@ static const struct value *words_of(struct call *call, const struct command *com
     return words;
 }
 
-static bool set_argv(struct call *call, const struct command *command, struct process_spec *spec)
+static bool set_argv(struct call *call, const struct cmd_spec *command, struct process_spec *spec)
 {
     const struct value *words = words_of(call, command);
 
@@ -157,7 +157,7 @@ static struct bytes input_of(struct call *call)
     return buffer_finish(&input, call->arena);
 }
 
-static bool make_spec(struct call *call, const struct command *command, struct process_spec *spec)
+static bool make_spec(struct call *call, const struct cmd_spec *command, struct process_spec *spec)
 {
     const char *shell = command_shell(call);
     const char *home;
@@ -305,7 +305,7 @@ static bool recode(struct call *call, struct bytes *output)
     return !encoding || encoding_decode(call->arena, output, encoding, "replace", call->err);
 }
 
-static struct value *run_and_wait(struct call *call, const struct command *command,
+static struct value *run_and_wait(struct call *call, const struct cmd_spec *command,
                                   const struct process_spec *spec, enum log_level level)
 {
     struct process_result ended;
@@ -330,7 +330,7 @@ static struct value *run_and_wait(struct call *call, const struct command *comma
     return result;
 }
 
-struct value *command_run(struct call *call, const struct command *command)
+struct value *command_run(struct call *call, const struct cmd_spec *command)
 {
     struct process_spec spec;
     enum log_level level;

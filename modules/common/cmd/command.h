@@ -32,7 +32,7 @@
     OPTIONAL("use_vt", PARAM_BOOL, "False")
 /* clang-format on */
 
-struct command {
+struct cmd_spec {
     const struct value *line; /* text, or a list of words */
     const char *cwd;          /* NULL for the user's home */
     bool through_shell;
@@ -41,7 +41,7 @@ struct command {
 };
 
 /* A map of pid, retcode, stdout and stderr. Sets the call's retcode. */
-struct value *command_run(struct call *call, const struct command *command);
+struct value *command_run(struct call *call, const struct cmd_spec *command);
 
 /* The argument `shell`, or else the minion's own. */
 const char *command_shell(const struct call *call);

@@ -46,7 +46,7 @@ static const char *write_private(struct call *call, const char *dir, const char 
 static struct value *run_and_remove(struct call *call, const char *path, const struct value *words)
 {
     struct value *line = value_list(call->arena);
-    struct command command = {line, call_cstring(call, "cwd"), .background = call_bool(call, "bg")};
+    struct cmd_spec command = {line, call_cstring(call, "cwd"), .background = call_bool(call, "bg")};
 
     if (command.background) {
         list_append_text(line, "/bin/sh");

@@ -16,7 +16,7 @@ static const struct unit {
 static const char *const lacking[] = {"run_explicit", "skip_explicit", "skip_function", "dry_run",
                                       "run_after_skip_range"};
 
-struct parser {
+struct job_spec_parser {
     struct arena *arena;
     const struct value *entry;
     struct job_spec *spec;
@@ -32,7 +32,7 @@ static const struct value *given(const struct value *map, const char *key)
 }
 
 /* Leaves `number` as it is if there is no value. Templates often write a number as text. */
-static bool read_number(const struct parser *parser, const struct value *value, const char *key,
+static bool read_number(const struct job_spec_parser *parser, const struct value *value, const char *key,
                         double *number)
 {
     if (!value)
@@ -44,7 +44,7 @@ static bool read_number(const struct parser *parser, const struct value *value, 
                      value_repr(parser->arena, value));
 }
 
-static bool read_moment(const struct parser *parser, const struct value *value, const char *key,
+static bool read_moment(const struct job_spec_parser *parser, const struct value *value, const char *key,
                         const char *format, struct moment *moment)
 {
     return moment_parse(value_str(parser->arena, value ? value : value_null()), format, moment,
@@ -52,7 +52,7 @@ static bool read_moment(const struct parser *parser, const struct value *value, 
            error_prefix(parser->err, "%s", key);
 }
 
-static bool read_arguments(const struct parser *parser)
+static bool read_arguments(const struct job_spec_parser *parser)
 {
     const struct value *args = given(parser->entry, "args");
     const struct value *kwargs = given(parser->entry, "kwargs");
@@ -72,7 +72,7 @@ static bool read_arguments(const struct parser *parser)
     return true;
 }
 
-static bool read_returners(const struct parser *parser)
+static bool read_returners(const struct job_spec_parser *parser)
 {
     static const struct {
         const char *key;
@@ -98,7 +98,7 @@ static bool read_returners(const struct parser *parser)
     return true;
 }
 
-static bool read_work(const struct parser *parser)
+static bool read_work(const struct job_spec_parser *parser)
 {
     const struct value *entry = parser->entry;
     const struct value *names = MAP_PICK(parser->arena, entry, "function", "func", "fun");
@@ -124,7 +124,7 @@ static bool read_work(const struct parser *parser)
             read_number(parser, given(entry, "maxrunning"), "maxrunning", &spec->max_running));
 }
 
-static bool read_interval(const struct parser *parser)
+static bool read_interval(const struct job_spec_parser *parser)
 {
     bool has_unit = false;
 
@@ -142,7 +142,7 @@ static bool read_interval(const struct parser *parser)
     return true;
 }
 
-static bool read_moments(const struct parser *parser, const char *key, const char *format)
+static bool read_moments(const struct job_spec_parser *parser, const char *key, const char *format)
 {
     const struct value *times = given(parser->entry, key);
     bool is_list = times->type == VALUE_LIST;
@@ -157,7 +157,7 @@ static bool read_moments(const struct parser *parser, const char *key, const cha
     return true;
 }
 
-static bool read_timing(const struct parser *parser)
+static bool read_timing(const struct job_spec_parser *parser)
 {
     const struct value *entry = parser->entry;
     const struct value *cron = given(entry, "cron");
@@ -182,7 +182,7 @@ static bool read_timing(const struct parser *parser)
            error_prefix(parser->err, "cron");
 }
 
-static bool read_splay(const struct parser *parser)
+static bool read_splay(const struct job_spec_parser *parser)
 {
     const struct value *splay = given(parser->entry, "splay");
     struct job_spec *spec = parser->spec;
@@ -194,7 +194,7 @@ static bool read_splay(const struct parser *parser)
            (spec->least_splay <= spec->most_splay || error_set(parser->err, "splay ends before it starts"));
 }
 
-static bool read_span(const struct parser *parser, const char *key, struct span *span)
+static bool read_span(const struct job_spec_parser *parser, const char *key, struct span *span)
 {
     const struct value *ends = given(parser->entry, key);
 
@@ -212,7 +212,7 @@ static bool read_span(const struct parser *parser, const char *key, struct span 
            error_set(parser->err, "%s ends before it starts", key);
 }
 
-static bool read_bound(const struct parser *parser, const char *key, struct moment **bound)
+static bool read_bound(const struct job_spec_parser *parser, const char *key, struct moment **bound)
 {
     const struct value *value = given(parser->entry, key);
 
@@ -229,7 +229,7 @@ bool job_spec_check_name(const char *name, struct error *err)
 struct job_spec *job_spec_parse(struct arena *arena, const struct value *entry, struct error *err)
 {
     struct job_spec *spec = arena_alloc(arena, sizeof *spec);
-    const struct parser parser = {arena, entry, spec, err};
+    const struct job_spec_parser parser = {arena, entry, spec, err};
     bool ok = read_work(&parser) && read_timing(&parser) && read_splay(&parser) &&
               read_span(&parser, "range", &spec->range) &&
               read_span(&parser, "skip_during_range", &spec->skipped_range) &&

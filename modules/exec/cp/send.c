@@ -171,7 +171,7 @@ struct value *cp_push_dir(struct call *call)
                  dir_exists(path) ? push_tree(call, path, upload_path) : push_file(call, path, upload_path));
 }
 
-static struct value *complaint(struct call *call, const char *text)
+static struct value *refusal(struct call *call, const char *text)
 {
     call->retcode = 1;
     return value_text(call->arena, text);
@@ -186,9 +186,9 @@ struct value *cp_recv(struct call *call)
 
     if (!into_dir &&
         (!dir_exists(path_parent(call->arena, dest)) || bytes_ends_with(bytes_of(dest), BYTES("/"))))
-        return complaint(call, "Destination unavailable");
+        return refusal(call, "Destination unavailable");
     if (!into_dir && files->count > 1)
-        return complaint(call, "The destination of several files must be a directory");
+        return refusal(call, "The destination of several files must be a directory");
     for (size_t i = 0; i < files->count; i++) {
         const char *name = cp_base_name(value_str(call->arena, files->entries[i].key));
         const char *path = into_dir ? path_join(call->arena, dest, name) : dest;
@@ -237,5 +237,5 @@ struct value *cp_recv_chunked(struct call *call)
     else
         ok = read_chunk(call, &chunk) && dir_make(path_parent(call->arena, dest), 0777, call->err) &&
              write_chunk(call, dest, chunk);
-    return ok ? value_bool(true) : complaint(call, call->err->text);
+    return ok ? value_bool(true) : refusal(call, call->err->text);
 }

@@ -11,7 +11,7 @@
 #include "modules/exec/state/inspection.h"
 
 /* The lines of one ID. */
-struct block {
+struct id_block {
     const struct inspection *inspection;
     const char *text;
     size_t first_line;
@@ -51,7 +51,7 @@ static const char *without_jinja(struct call *call, struct bytes text)
 }
 
 /* `head` is module.function; or a module, with the function among the items. */
-static void inspect_declaration(const struct block *block, const char *head, const struct value *items)
+static void inspect_declaration(const struct id_block *block, const char *head, const struct value *items)
 {
     struct call *call = block->inspection->call;
     struct value *arguments = value_map(call->arena);
@@ -68,7 +68,7 @@ static void inspect_declaration(const struct block *block, const char *head, con
             &(struct written_state){block->inspection, name, arguments, block->text, block->first_line});
 }
 
-static void inspect_ids(const struct block *block, const struct value *ids)
+static void inspect_ids(const struct id_block *block, const struct value *ids)
 {
     for (size_t i = 0; value_is(ids, VALUE_MAP) && i < ids->count; i++) {
         const struct value *body = ids->entries[i].value;
@@ -88,7 +88,7 @@ static void inspect_ids(const struct block *block, const struct value *ids)
 static void inspect_block(const struct inspection *inspection, struct bytes text, size_t first_line)
 {
     struct call *call = inspection->call;
-    struct block block = {inspection, arena_copy(call->arena, text), first_line};
+    struct id_block block = {inspection, arena_copy(call->arena, text), first_line};
     size_t line;
     const struct value *ids = yaml_load_located(call->arena, text, &line, call->err);
 

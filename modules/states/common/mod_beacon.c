@@ -10,7 +10,7 @@ enum {
 #define FILE_DEFAULTS "mask: [create, delete, modify]"
 #define SERVICE_DEFAULTS "{onchangeonly: true, emitatstartup: false, delay: 0, uncleanshutdown: null}"
 
-static const struct row {
+static const struct beacon_row {
     const char *state;
     const char *beacon;
     const char *table;    /* the beacon's setting that lists what it watches */
@@ -24,7 +24,7 @@ static const struct row {
     {"service.running", "service", "services", SERVICE_DEFAULTS},
 };
 
-static struct value *beacon_settings(struct call *call, const struct row *row)
+static struct value *beacon_settings(struct call *call, const struct beacon_row *row)
 {
     struct arena *arena = call->arena;
     const char *name = call_cstring(call, "name");

@@ -106,7 +106,7 @@ static bool enter(void *argument, struct tree_node *node, struct error *err)
     return true;
 }
 
-static bool leave(void *argument, struct tree_node *node, struct error *err)
+static bool leave_dir(void *argument, struct tree_node *node, struct error *err)
 {
     const struct perms_job *job = argument;
 
@@ -198,7 +198,7 @@ static struct value *update(struct perms_job *job, const char *path)
 
     if (!call_bool(call, "follow_symlinks") && path_type(path, false) == S_IFLNK)
         job->of_root = perms_for_dir_link(path, job->of_root);
-    if (!tree_walk(&(struct tree_walk){path, enter, leave, job}, call->err))
+    if (!tree_walk(&(struct tree_walk){path, enter, leave_dir, job}, call->err))
         list_append_text(job->failures, call->err->text);
     if (job->changes->count && strlist_has(job->recurse, "silent")) {
         job->changes = value_map(call->arena);

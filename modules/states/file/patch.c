@@ -13,7 +13,7 @@ struct patch_job {
     const struct value *options;
 };
 
-enum attempt {
+enum patch_attempt {
     LIST,
     TRY_REVERSE,
     TRY,
@@ -39,7 +39,7 @@ static bool check_options(const struct patch_job *job)
 }
 
 /* `output` takes the patched text in the place of the files themselves, unless it is NULL. */
-static bool run_patch(const struct patch_job *job, enum attempt attempt, const char *output,
+static bool run_patch(const struct patch_job *job, enum patch_attempt attempt, const char *output,
                       struct process_result *result)
 {
     struct call *call = job->call;
@@ -68,7 +68,7 @@ static struct value *patch_text(struct call *call, const char *path)
 /*
  * patch would rename a new file over the old one, so one file is patched aside and then written as an edit.
  */
-static bool run_aside(const struct patch_job *job, enum attempt attempt, struct process_result *result)
+static bool run_aside(const struct patch_job *job, enum patch_attempt attempt, struct process_result *result)
 {
     struct call *call = job->call;
     char *directory = arena_printf(call->arena, "%s/brine.XXXXXX", P_tmpdir);

@@ -9,7 +9,7 @@
 #include "transport/client/publish.h"
 #include "transport/io/timer.h"
 
-struct dispatch {
+struct step_dispatch {
     struct call *call;
     const struct config *config;
     struct ev_loop *loop;
@@ -26,11 +26,11 @@ static void free_job(void *job)
     job_free(job);
 }
 
-static void start_more(struct dispatch *dispatch);
+static void start_more(struct step_dispatch *dispatch);
 
 static void on_reply(void *owner, const struct job_reply *reply)
 {
-    struct dispatch *dispatch = owner;
+    struct step_dispatch *dispatch = owner;
     struct call *call = dispatch->call;
     struct value *entry = map_within(dispatch->replies, reply->minion);
 
@@ -49,7 +49,7 @@ static void on_reply(void *owner, const struct job_reply *reply)
 
 static void on_finished(void *owner, const struct error *failure)
 {
-    struct dispatch *dispatch = owner;
+    struct step_dispatch *dispatch = owner;
 
     if (failure)
         dispatch->has_failed = !error_set(dispatch->call->err, "%s", failure->text);
@@ -58,7 +58,7 @@ static void on_finished(void *owner, const struct error *failure)
 }
 
 /* False if the target matches no minion. */
-static bool publish(struct dispatch *dispatch, struct arena *jobs)
+static bool publish(struct step_dispatch *dispatch, struct arena *jobs)
 {
     static const struct job_events events = {on_reply, on_finished};
     struct job *job = job_publish(dispatch->loop, dispatch->config, &dispatch->order, &events, dispatch,
@@ -70,7 +70,7 @@ static bool publish(struct dispatch *dispatch, struct arena *jobs)
     return !job || job_jid(job);
 }
 
-static void start_more(struct dispatch *dispatch)
+static void start_more(struct step_dispatch *dispatch)
 {
     struct value *next = value_list(dispatch->call->arena);
 
@@ -90,7 +90,7 @@ static void start_more(struct dispatch *dispatch)
                                                .result = value_text(next->arena, JOB_NOT_CONNECTED)});
 }
 
-static bool choose_minions(struct dispatch *dispatch)
+static bool choose_minions(struct step_dispatch *dispatch)
 {
     struct call *call = dispatch->call;
     struct value *all = master_resolve_expected(call->arena, dispatch->config, &dispatch->order, call->err);
@@ -113,7 +113,7 @@ static bool choose_minions(struct dispatch *dispatch)
 struct value *dispatch_job(struct call *call, const char *function, const struct value *args,
                            const struct value *kwargs)
 {
-    struct dispatch dispatch = {call, saltutil_master_config(call), .replies = value_map(call->arena)};
+    struct step_dispatch dispatch = {call, saltutil_master_config(call), .replies = value_map(call->arena)};
 
     if (!dispatch.config)
         return NULL;

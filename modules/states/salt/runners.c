@@ -8,7 +8,7 @@ enum {
     RUNNERS_AT_ONCE = 64,
 };
 
-struct runner_call {
+struct parallel_runner {
     struct call *call;
     const char *id;
     struct value *keywords; /* for saltutil.runner */
@@ -25,7 +25,7 @@ bool runner_succeeded(const struct value *report)
 }
 
 /* `settings` is None, a map, or a list of maps, with `name`, `arg` and `kwarg`. */
-static bool read_runner(struct runner_call *runner, const struct value *settings)
+static bool read_runner(struct parallel_runner *runner, const struct value *settings)
 {
     static const char *const known[] = {"name", "arg", "kwarg", NULL};
     struct call *call = runner->call;
@@ -46,7 +46,7 @@ static bool read_runner(struct runner_call *runner, const struct value *settings
 
 static struct value *run_in_child(void *context, struct arena *arena UNUSED, struct error *err)
 {
-    const struct runner_call *runner = context;
+    const struct parallel_runner *runner = context;
 
     runner->call->err = err;
     return call_other(runner->call, "saltutil.runner", NULL, runner->keywords);
@@ -54,14 +54,14 @@ static struct value *run_in_child(void *context, struct arena *arena UNUSED, str
 
 static void on_ended(void *context, const struct value *report, const char *failure)
 {
-    struct runner_call *runner = context;
+    struct parallel_runner *runner = context;
     struct arena *arena = runner->call->arena;
 
     runner->succeeded = runner_succeeded(report);
     runner->returned = report ? value_copy(arena, map_get(report, "return")) : value_text(arena, failure);
 }
 
-static void run_all(struct runner_call *runners, size_t count)
+static void run_all(struct parallel_runner *runners, size_t count)
 {
     struct ev_loop *loop = loop_new();
     struct task_queue task_queue;
@@ -86,10 +86,10 @@ struct value *salt_parallel_runners(struct call *call)
     if (given->type != VALUE_MAP)
         return call_fail(call, "'runners' must be a runner's name, or a dictionary of runners");
 
-    struct runner_call *runners = arena_array(call->arena, given->count, sizeof *runners);
+    struct parallel_runner *runners = arena_array(call->arena, given->count, sizeof *runners);
 
     for (size_t i = 0; i < given->count; i++) {
-        runners[i] = (struct runner_call){call, map_key_text(given, i)};
+        runners[i] = (struct parallel_runner){call, map_key_text(given, i)};
         if (!read_runner(&runners[i], given->entries[i].value))
             return NULL;
     }

@@ -37,10 +37,10 @@ static bool map_item(struct render *render, struct generator *self, struct value
 static bool select_item(struct render *render, struct generator *self, struct value **item)
 {
     const struct selection *selection = (struct selection *)self;
-    const struct value *verdict = apply(render, selection, *item);
+    const struct value *answer = apply(render, selection, *item);
     bool truth;
 
-    if (!verdict || !object_truth(render, verdict, &truth))
+    if (!answer || !object_truth(render, answer, &truth))
         return false;
     if (truth == selection->rejects)
         *item = NULL;

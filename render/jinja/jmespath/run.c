@@ -40,14 +40,14 @@ static struct value *project(struct render *render, const struct jmespath_query 
     struct value *results = value_list(render->arena);
 
     for (size_t i = 0; i < list->count; i++) {
-        const struct value *verdict =
+        const struct value *answer =
             each->first ? query_run(render, each->first, list->items[i]) : value_bool(true);
 
-        if (!verdict)
+        if (!answer)
             return NULL;
 
         const struct value *result =
-            holds(verdict) ? query_run(render, each->second, list->items[i]) : value_null();
+            holds(answer) ? query_run(render, each->second, list->items[i]) : value_null();
 
         if (!result)
             return NULL;
@@ -87,9 +87,9 @@ static struct value *compare(struct render *render, enum operation operation, st
     if ((left->type == VALUE_BOOL) != (right->type == VALUE_BOOL))
         return value_bool(operation == OPERATOR_NOT_EQUAL);
 
-    bool verdict;
+    bool answer;
 
-    return operator_compare(render, operation, left, right, &verdict) ? value_bool(verdict) : NULL;
+    return operator_compare(render, operation, left, right, &answer) ? value_bool(answer) : NULL;
 }
 
 static struct value *decide(struct render *render, const struct jmespath_query *query, struct value *current)

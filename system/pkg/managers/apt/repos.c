@@ -91,14 +91,14 @@ static bool means(const struct apt_source *named, const struct apt_source *sourc
 }
 
 /* A line or stanza, and the part of it that was looked for. */
-struct match {
+struct source_match {
     struct apt_source source;
     struct apt_source part;
 };
 
 /* An enabled entry is preferred, and then an entry with the same architectures. */
 static bool find(struct arena *arena, const struct apt_files *files, const struct apt_source *named,
-                 struct match *match)
+                 struct source_match *match)
 {
     struct apt_sources sources = apt_files_sources(arena, files);
     struct apt_source part;
@@ -114,7 +114,7 @@ static bool find(struct arena *arena, const struct apt_files *files, const struc
 
         if (rank > best) {
             best = rank;
-            *match = (struct match){*source, part};
+            *match = (struct source_match){*source, part};
         }
     }
     return best;
@@ -124,7 +124,7 @@ static struct value *apt_get(struct call *call, const struct repo_options *given
 {
     struct apt_source named;
     struct apt_files files;
-    struct match match;
+    struct source_match match;
 
     if (!read_named(call, repo, &named) || !apt_files_load(call, NULL, &files))
         return NULL;
@@ -218,7 +218,8 @@ static bool has_lists(const struct repo_options *given)
 }
 
 static bool find_wanted(const struct call *call, const struct repo_options *given,
-                        const struct apt_files *files, const struct apt_source *named, struct match *match)
+                        const struct apt_files *files, const struct apt_source *named,
+                        struct source_match *match)
 {
     struct apt_source listed = with_lists(call, given, *named);
 
@@ -339,7 +340,7 @@ static void spread_options(const struct apt_files *files, const struct apt_sourc
 static void rewrite(const struct call *call, const struct repo_options *given, const struct apt_files *files,
                     const struct apt_source *named)
 {
-    struct match match;
+    struct source_match match;
 
     if (!find_wanted(call, given, files, named, &match))
         return;
@@ -387,7 +388,7 @@ static struct value *edit(struct call *call, const struct repo_options *given, c
                           const struct apt_files *files, struct apt_source *named, struct apt_source *wanted)
 {
     struct line_file *own = named->file;
-    struct match match;
+    struct source_match match;
     const struct apt_source *found = find_wanted(call, given, files, named, &match) ? &match.source : NULL;
     struct apt_source entry;
 
@@ -449,7 +450,7 @@ static struct value *ensure_ppa(struct call *call, const struct repo_options *gi
 {
     struct value *none = value_map(call->arena);
     struct apt_files files;
-    struct match match;
+    struct source_match match;
 
     if (!repo_is_to_be_enabled(given, true))
         return call_fail(call, "Brine does not disable a PPA; remove it with pkgrepo.absent");

@@ -12,8 +12,8 @@ enum {
     TIMEOUT = 1500,
 };
 
-struct node {
-    struct world *world;
+struct simulated_node {
+    struct simulation *simulation;
     char name[8];
     struct flaky_disk disk;
     struct replica *replica; /* NULL while it is down */
@@ -26,14 +26,14 @@ struct node {
 
 struct packet {
     TAILQ_ENTRY(packet) link;
-    struct node *from;
-    struct node *to;
+    struct simulated_node *from;
+    struct simulated_node *to;
     raft_time arrives;
     struct buffer packed;
 };
 
-struct world_change {
-    struct world *world;
+struct simulation_change {
+    struct simulation *simulation;
     char key[16];
     enum {
         FATE_UNKNOWN,
@@ -42,7 +42,7 @@ struct world_change {
     } fate;
 };
 
-struct tally {
+struct simulation_counts {
     size_t acknowledged;
     size_t refused;
     size_t damaged;
@@ -50,11 +50,11 @@ struct tally {
     size_t snapshots;
 };
 
-struct world {
+struct simulation {
     uint64_t seed;
     uint64_t dice;
     raft_time now;
-    struct node nodes[MOST_NODES];
+    struct simulated_node nodes[MOST_NODES];
     size_t count;
     size_t snapshot_after;
     struct reconfigure policy;
@@ -62,27 +62,27 @@ struct world {
     raft_time latency;
     unsigned loss; /* in a hundred */
 
-    struct world_change changes[MOST_CHANGES];
+    struct simulation_change changes[MOST_CHANGES];
     size_t change_count;
     uint64_t kv_at[MOST_INDEXES]; /* a hash, from the first node to get there */
     raft_id leader_in[MOST_INDEXES];
-    struct node *damaged; /* until it has joined again: only a minority may forget */
-    struct node *leaver;
-    struct tally *tally;
+    struct simulated_node *damaged; /* until it has joined again: only a minority may forget */
+    struct simulated_node *leaver;
+    struct simulation_counts *tally;
 };
 
 /* Fails the test with the seed, and the state of each node. */
-void world_check(const struct world *world, bool holds, const char *claim);
-#define CHECK(world, condition) world_check(world, condition, #condition)
+void simulation_check(const struct simulation *simulation, bool holds, const char *claim);
+#define CHECK(simulation, condition) simulation_check(simulation, condition, #condition)
 
 /* Below `bound`. */
-uint64_t world_roll(struct world *world, uint64_t bound);
-struct node *world_any_node(struct world *world);
+uint64_t simulation_roll(struct simulation *simulation, uint64_t bound);
+struct simulated_node *simulation_any_node(struct simulation *simulation);
 
-void world_found(struct world *world);
-void world_tick(struct world *world);
-void world_deliver_due(struct world *world);
+void simulation_found(struct simulation *simulation);
+void simulation_tick(struct simulation *simulation);
+void simulation_deliver_due(struct simulation *simulation);
 
-void node_crash(struct node *node, bool power_too);
+void node_crash(struct simulated_node *node, bool power_too);
 /* Unless it runs, or has left. */
-void node_restart(struct node *node);
+void node_restart(struct simulated_node *node);
