@@ -35,7 +35,8 @@ static size_t atom_length(const char *text)
     return length + (text[length] != '\0');
 }
 
-/* In each alternative, a first dot that follows a name is the one after the module, and stands for no letter.
+/*
+ * In each alternative, a first dot that follows a name is the one after the module, and stands for no letter.
  */
 static struct bytes with_module_dots(struct arena *arena, const char *pattern)
 {

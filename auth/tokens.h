@@ -11,7 +11,8 @@ const char *token_new(struct arena *arena);
 const char *token_hash(struct arena *arena, struct bytes token);
 const char *token_bucket_name(struct arena *arena, const char *hash);
 
-/* A login is {name, eauth, groups, start, expire}. `bucket` may be NULL. None if it is absent or has expired.
+/*
+ * A login is {name, eauth, groups, start, expire}. `bucket` may be NULL. None if it is absent or has expired.
  */
 const struct value *token_bucket_find(const struct value *bucket, const char *hash);
 /* A new bucket, after the change {hash, login}. Without a login, the token is taken out. */

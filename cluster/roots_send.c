@@ -30,9 +30,12 @@ struct recipient {
 struct roots_transfer {
     struct arena *arena;
     const struct config *config;
-    struct value *manifest; /* a list of trees: {channel, environment, files: {path: description}, modes:
-                               {directory: mode}, groups: {either: name}} */
-    struct value *sources;  /* for each of those, {path: where it is here} */
+    /*
+     * A list of trees: {channel, environment, files: {path: description}, modes: {directory: mode}, groups:
+     * {either: name}}.
+     */
+    struct value *manifest;
+    struct value *sources; /* for each of those, {path: where it is here} */
     const char *id;
     bool prune;
     struct recipient *recipients;

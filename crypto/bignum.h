@@ -1,5 +1,7 @@
-/* Integers beyond 64 bits, which templates meet in hashes and IPv6. They are here because OpenSSL does the
- * sums. */
+/*
+ * Integers beyond 64 bits, which templates meet in hashes and IPv6. They are here because OpenSSL does the
+ * sums.
+ */
 #pragma once
 
 #include "common/value/value.h"

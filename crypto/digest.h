@@ -8,8 +8,10 @@ struct digest;
 
 /* It is freed with the arena. */
 struct digest *digest_new(struct arena *arena, const char *algorithm, struct error *err);
-/* GMAC, for comparing two copies of some bytes at many times a hash's speed. The key is random, secret, and
- * for that one comparison. */
+/*
+ * GMAC, for comparing two copies of some bytes at many times a hash's speed. The key is random, secret, and
+ * for that one comparison.
+ */
 struct digest *digest_new_keyed(struct arena *arena, struct bytes key, struct error *err);
 void digest_add(struct digest *digest, struct bytes more);
 /* The hash, raw or as lower-case hex. Call one of them, once. */

@@ -21,7 +21,8 @@ void record_key_generate(struct record_key *key);
 bool record_key_from_bytes(struct record_key *key, struct bytes raw);
 struct bytes record_key_bytes(const struct record_key *key);
 
-/* Encrypts what `out` holds from `start` on, in place. `about` is not sent, but must be the same to open it.
+/*
+ * Encrypts what `out` holds from `start` on, in place. `about` is not sent, but must be the same to open it.
  */
 void record_seal(struct record_key *key, struct bytes about, struct buffer *out, size_t start);
 /* False for a record that was changed, repeated or moved. */

@@ -104,7 +104,8 @@ static EVP_PKEY *decode(struct bytes pem, int selection, const char *passphrase)
     return pkey;
 }
 
-/* The usual form, SubjectPublicKeyInfo, unwrapped by hand: the general decoder takes a hundred times as long.
+/*
+ * The usual form, SubjectPublicKeyInfo, unwrapped by hand: the general decoder takes a hundred times as long.
  */
 static EVP_PKEY *decode_usual_public(struct bytes pem)
 {
@@ -270,8 +271,10 @@ bool rsa_verify(const struct rsa_key *key, enum rsa_hash hash, struct bytes cont
     return ok;
 }
 
-/* OpenSSL 3.0.22 refuses RSA_X931_PADDING without a digest, so the padding is made here: 6B BB … BB BA, data,
- * CC. */
+/*
+ * OpenSSL 3.0.22 refuses RSA_X931_PADDING without a digest, so the padding is made here: 6B BB … BB BA, data,
+ * CC.
+ */
 static struct bytes x931_block(const struct rsa_key *key, struct bytes content,
                                unsigned char out[MOST_BITS / 8])
 {

@@ -22,8 +22,8 @@ struct tls *tls_connect(const struct config *config, const char *name, const cha
 void tls_free(struct tls *tls);
 
 /*
- * Takes bytes from the peer, and appends their plaintext. After a failure, tls_failure says why; after a close
- * it is NULL.
+ * Takes bytes from the peer, and appends their plaintext. After a failure, tls_failure says why; after a
+ * close it is NULL.
  */
 bool tls_receive(struct tls *tls, struct bytes sealed, struct buffer *plain);
 const char *tls_failure(const struct tls *tls);

@@ -130,8 +130,10 @@ static struct value *answer_chunk(const struct file_request *question, const str
     return reply;
 }
 
-/* A Brine minion says what size its own copy has. With another size, it needs no hash to know that it
- * differs. */
+/*
+ * A Brine minion says what size its own copy has. With another size, it needs no hash to know that it
+ * differs.
+ */
 static bool minions_copy_differs(const struct file_request *question, const struct served_file *file)
 {
     const struct value *held = map_get(question->load, "held_size");

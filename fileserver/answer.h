@@ -1,5 +1,7 @@
-/* The file server's side of Salt's protocol. A master answers minions with it, and a masterless minion
- * itself. */
+/*
+ * The file server's side of Salt's protocol. A master answers minions with it, and a masterless minion
+ * itself.
+ */
 #pragma once
 
 #include "fileserver/server.h"

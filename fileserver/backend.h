@@ -9,7 +9,8 @@ struct fileserver_backend {
     const char *alias; /* another name in fileserver_backend, or NULL */
     /* The state lives in `arena`. NULL is a failure. */
     void *(*open)(struct arena *arena, const struct config *config, struct error *err);
-    /* `roots` becomes the environment's chain of directories, or NULL if the backend has no such environment.
+    /*
+     * `roots` becomes the environment's chain of directories, or NULL if the backend has no such environment.
      */
     bool (*roots)(void *state, struct arena *arena, const char *saltenv, enum blocking blocking,
                   struct root **roots, struct error *err);

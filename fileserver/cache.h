@@ -11,7 +11,8 @@
 const char *cache_path(const struct config *config, struct arena *arena, const char *area,
                        const char *saltenv, const char *name, struct error *err);
 
-/* Makes the private directories that lead to a path from cache_path, and removes old copies that are in the
+/*
+ * Makes the private directories that lead to a path from cache_path, and removes old copies that are in the
  * way.
  */
 bool cache_make_room(const struct config *config, struct arena *arena, const char *path, struct error *err);

@@ -360,8 +360,10 @@ static struct value *ask_for(enum value_type type, struct host *host, struct are
     return NULL;
 }
 
-/* Salt's master answers for an unknown environment with an empty list. It lists none for a commit, or
- * __env__. */
+/*
+ * Salt's master answers for an unknown environment with an empty list. It lists none for a commit, or
+ * __env__.
+ */
 static bool check_environment(struct host *host, struct arena *arena, const char *saltenv, struct error *err)
 {
     if (is_local(host) || strcmp(saltenv, "base") == 0)

@@ -6,10 +6,10 @@
 /* Only `url` must be set. */
 struct download {
     const char *url;
-    const char
-        *source_hash; /* HEX or ALGORITHM=HEX: a copy that has it is kept, and other bytes are refused */
-    bool unverified;  /* takes any certificate */
-    bool use_etag;    /* the server is asked whether the cached copy is still good */
+    /* HEX or ALGORITHM=HEX: a copy that has it is kept, and other bytes are refused. */
+    const char *source_hash;
+    bool unverified; /* takes any certificate */
+    bool use_etag;   /* the server is asked whether the cached copy is still good */
 };
 
 bool download_is_url(const char *url);

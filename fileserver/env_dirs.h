@@ -23,6 +23,8 @@ struct root *env_dirs_roots(struct arena *arena, const struct config *config, co
                             const char *saltenv, const struct root *like);
 /* Whether the environment is there by its own name, rather than through `__env__`. */
 bool env_dirs_name(struct arena *arena, const struct value *dirs, const char *saltenv);
-/* Notes which of file_roots and pillar_roots are there now, so that one that goes before its first use is
- * missed. */
+/*
+ * Notes which of file_roots and pillar_roots are there now, so that one that goes before its first use is
+ * missed.
+ */
 void env_dirs_note_all(const struct config *config);

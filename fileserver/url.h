@@ -11,7 +11,8 @@ struct salt_url {
 };
 
 bool salt_url_is(const char *url);
-/* The scheme may be left out. `saltenv` is for a URL that names none. A leading "|" lets the name hold a "?".
+/*
+ * The scheme may be left out. `saltenv` is for a URL that names none. A leading "|" lets the name hold a "?".
  */
 struct salt_url salt_url_parse(struct arena *arena, const char *url, const char *saltenv);
 /* `name` as a master must be asked for it, so that a "?" in it starts no query. */

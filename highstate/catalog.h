@@ -4,7 +4,8 @@
 #include "highstate/session.h"
 #include "render/source.h"
 
-/* The names that a glob matches in `saltenv`. A name without wildcards is itself, whether or not it exists.
+/*
+ * The names that a glob matches in `saltenv`. A name without wildcards is itself, whether or not it exists.
  */
 NEVER_NULL struct value *catalog_expand(struct session *session, const char *saltenv, const char *pattern);
 

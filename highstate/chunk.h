@@ -13,8 +13,8 @@ struct requisite;
 struct parallel;
 
 struct chunk {
-    struct value
-        *low; /* Salt's low data: the arguments, with state, fun, name, __id__, __sls__ and __env__ */
+    /* Salt's low data: the arguments, with state, fun, name, __id__, __sls__ and __env__. */
+    struct value *low;
     const char *module;
     unsigned module_flags; /* enum module_flag */
     const char *function;

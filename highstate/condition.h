@@ -3,7 +3,8 @@
 
 #include "highstate/session.h"
 
-/* NULL if the state is to run. Otherwise its result: it is not needed, or a condition could not be checked.
+/*
+ * NULL if the state is to run. Otherwise its result: it is not needed, or a condition could not be checked.
  */
 struct value *condition_holds_back(struct session *session, const struct value *low);
 /* The same, for the conditions that the option sets for that state function. */

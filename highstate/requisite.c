@@ -157,7 +157,8 @@ static bool is_disabled(const struct session *session, const char *keyword)
     return disabled->count && list_contains(disabled, value_text(session->arena, keyword));
 }
 
-/* Which of these stop a run, and which are passed over, is as in Salt, since working trees have the latter.
+/*
+ * Which of these stop a run, and which are passed over, is as in Salt, since working trees have the latter.
  */
 static void report_absence(struct session *session, const struct written_requisite *statement,
                            struct reference reference)
@@ -287,7 +288,8 @@ static void follow_item(struct resolver *resolver, const struct written_requisit
         report_absence(session, statement, reference);
 }
 
-/* A list; or, for `use` and the _in forms, also {module: name}, a lone name, or nothing. NULL for the rest.
+/*
+ * A list; or, for `use` and the _in forms, also {module: name}, a lone name, or nothing. NULL for the rest.
  */
 static const struct value *items_of(struct arena *arena, const struct written_requisite *statement,
                                     const struct value *written)

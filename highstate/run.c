@@ -208,7 +208,8 @@ static bool collect(struct chunk_run *run, bool waits)
     return true;
 }
 
-/* A parallel state that cannot start yet holds up no other. A prediction is made with nothing else under way.
+/*
+ * A parallel state that cannot start yet holds up no other. A prediction is made with nothing else under way.
  */
 static void take_turn(struct chunk_run *run, struct chunk *chunk)
 {

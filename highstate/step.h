@@ -1,4 +1,5 @@
-/* Running one state whose requisites are met: its slots, its conditions, its function, and further attempts.
+/*
+ * Running one state whose requisites are met: its slots, its conditions, its function, and further attempts.
  */
 #pragma once
 

@@ -99,8 +99,10 @@ static void catch_up(struct pillar_progress *plain, const struct pillar_progress
     list_add_missing(compiler->errors, plain->compiler->errors);
 }
 
-/* A source that is not divided into environments may still read the name, and a site may have no pillar at
- * all. */
+/*
+ * A source that is not divided into environments may still read the name, and a site may have no pillar at
+ * all.
+ */
 static void check_pillarenv(struct compiler *compiler)
 {
     const struct config *config = &compiler->config;

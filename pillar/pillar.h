@@ -26,7 +26,8 @@ NEVER_NULL struct value *pillar_top(struct arena *arena, const struct config *co
 /* Fails with what is under _errors. */
 bool pillar_is_whole(const struct value *pillar, struct error *err);
 
-/* Beside _errors, in a Brine master's answer to a request that has this key: the last pillar that was whole.
+/*
+ * Beside _errors, in a Brine master's answer to a request that has this key: the last pillar that was whole.
  */
 #define PILLAR_LAST_GOOD "_last_good"
 

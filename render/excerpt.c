@@ -54,8 +54,10 @@ static size_t layout_length(struct bytes line)
     return end + 1 == line.len ? line.len : line.data[end + 1] == ' ' ? end + 2 : start;
 }
 
-/* Jinja's names tell what is wrong, and are no secret. Its strings may be, and show only where the error
- * lies. */
+/*
+ * Jinja's names tell what is wrong, and are no secret. Its strings may be, and show only where the error
+ * lies.
+ */
 static size_t pillar_length(struct bytes line, bool is_at_fault)
 {
     size_t len = layout_length(line);

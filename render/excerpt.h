@@ -8,8 +8,8 @@ struct excerpt {
     const char *name;
     struct bytes text; /* in which the error lies */
     size_t line;
-    struct bytes
-        saved; /* the file that gave `text`. What it does not have was filled in, and may be a secret */
+    /* The file that gave `text`. What it does not have was filled in, and may be a secret. */
+    struct bytes saved;
 };
 
 /*

@@ -55,8 +55,10 @@ static bool add_plain(const struct decryption *job, struct buffer *out, struct b
 
     if (!process_run(job->arena, &spec, &result, job->err))
         return false;
-    /* It writes what it has of a damaged message, and its status fails for a whole one from an unknown
-     * signer. */
+    /*
+     * It writes what it has of a damaged message, and its status fails for a whole one from an unknown
+     * signer.
+     */
     if (!result.timed_out &&
         (result.status == 0 || strstr(result.err.data, "\n" STATUS_MARK "DECRYPTION_OKAY\n"))) {
         buffer_add(out, result.out);

@@ -20,11 +20,11 @@ struct render_source {
     const char *sls;     /* "app"; NULL for a top file or any other template. It selects jinja_sls_env */
     const struct value *context;          /* further variables, which win over Salt's; or NULL */
     const struct template_loader *loader; /* NULL for salt://, through the fileclient */
-    const char *stack_config; /* for the external pillar stack, its file; the template then has __salt__ and
-                                 __stack__ */
-    bool is_only_shown;       /* to a person, who may be looking into a pillar that has errors */
-    struct value
-        *changed_context; /* or NULL. A map that gets a copy of `context`, if Jinja has changed data */
+    /* For the external pillar stack, its file; the template then has __salt__ and __stack__. */
+    const char *stack_config;
+    bool is_only_shown; /* to a person, who may be looking into a pillar that has errors */
+    /* A map that gets a copy of `context` if Jinja has changed data; or NULL. */
+    struct value *changed_context;
 };
 
 const char *source_saltenv(const struct render_source *source);

@@ -1,4 +1,5 @@
-/* The master's SQLite database. The store worker alone writes; anyone else opens it to read, after forking.
+/*
+ * The master's SQLite database. The store worker alone writes; anyone else opens it to read, after forking.
  */
 #pragma once
 

@@ -13,7 +13,8 @@ char *jid_new(struct arena *arena, size_t maker);
 /* The same, and never one that a member of the cluster with another slot makes. */
 char *jid_new_at(struct arena *arena, size_t maker, size_t slot);
 
-/* Whether a peer may name a job so. Clients choose their own ids, which become parts of tags and file names.
+/*
+ * Whether a peer may name a job so. Clients choose their own ids, which become parts of tags and file names.
  */
 bool jid_valid(struct bytes jid);
 

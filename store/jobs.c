@@ -31,7 +31,8 @@ static bool finish_expiry(struct database *database, const char *jid, struct err
             database_run(database, "DELETE FROM returns WHERE jid = ?", key, err));
 }
 
-/* Only a job that was published has a `ret`. It replaces one that was made up from a return that came first.
+/*
+ * Only a job that was published has a `ret`. It replaces one that was made up from a return that came first.
  */
 static bool merge_job(struct database *database, struct arena *arena, const struct value *job,
                       const struct value *minions, int64_t created, struct error *err)

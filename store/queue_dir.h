@@ -6,8 +6,8 @@
 struct queued_job {
     const char *jid;
     double arrived; /* on the steady clock; no two are the same */
-    const struct value
-        *order; /* {job, master?, ...} as the jobs worker got it; NULL if the file is damaged */
+    /* {job, master?, ...} as the jobs worker got it; NULL if the file is damaged. */
+    const struct value *order;
     const struct value *match; /* what its target meant, or NULL if that is still open */
     bool is_from_another_boot; /* then it may have run, since nothing here is synced */
 };

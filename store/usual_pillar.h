@@ -8,10 +8,13 @@
 
 #include "store/database.h"
 
-/* Takes {id, grains, pillar, environments?, is_usual?}. The grains are stored, and the pillar if it is the
- * usual one. */
+/*
+ * Takes {id, grains, pillar, environments?, is_usual?}. The grains are stored, and the pillar if it is the
+ * usual one.
+ */
 bool usual_pillar_save(struct database *database, const struct value *report, struct error *err);
-/* At a sign-in. Salt's minion sends its start event on reconnecting too, but then asks for no pillar first.
+/*
+ * At a sign-in. Salt's minion sends its start event on reconnecting too, but then asks for no pillar first.
  */
 bool usual_pillar_forget_other(struct database *database, const char *id, struct error *err);
 /* Takes {id}, of a minion that has sent its start event. */

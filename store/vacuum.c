@@ -155,7 +155,8 @@ static bool punch_trunks(const struct writer *writer, const struct page_usage *u
     return ok;
 }
 
-/* With the log empty and the lock held, the main file is all there is, and no reader needs an earlier state.
+/*
+ * With the log empty and the lock held, the main file is all there is, and no reader needs an earlier state.
  */
 static bool punch_holes(struct writer *writer, const struct page_usage *usage, struct vacuum *vacuum,
                         struct error *err)

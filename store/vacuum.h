@@ -1,4 +1,5 @@
-/* Giving the database's free pages back to the file system, in steps that need little time and little room.
+/*
+ * Giving the database's free pages back to the file system, in steps that need little time and little room.
  */
 #pragma once
 
@@ -12,6 +13,7 @@ struct vacuum {
     bool is_done;
 };
 
-/* Between transactions. It moves up to `pages` pages. A small share of free ones is left for what comes next.
+/*
+ * Between transactions. It moves up to `pages` pages. A small share of free ones is left for what comes next.
  */
 bool vacuum_step(struct writer *writer, struct vacuum *vacuum, int64_t pages, struct error *err);

@@ -40,8 +40,10 @@ struct writer {
 struct writer *writer_new(const struct config *config, struct error *err);
 void writer_free(struct writer *writer);
 
-/* It waits up to `timeout` seconds for another writer. Unless writer_commit succeeds, end with
- * writer_rollback. */
+/*
+ * It waits up to `timeout` seconds for another writer. Unless writer_commit succeeds, end with
+ * writer_rollback.
+ */
 bool writer_begin(struct writer *writer, double timeout, struct error *err);
 /* The code is ESTALE if the database was replaced meanwhile, so that the changes must be made again. */
 bool writer_commit(struct writer *writer, struct error *err);

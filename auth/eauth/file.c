@@ -1,4 +1,5 @@
-/* The backend `file`: a line for each user, as plain fields, or as Apache's htpasswd or htdigest write them.
+/*
+ * The backend `file`: a line for each user, as plain fields, or as Apache's htpasswd or htdigest write them.
  */
 #include <stdlib.h>
 

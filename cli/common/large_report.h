@@ -1,5 +1,4 @@
-/* Printing a runner's result that holds placeholders (cluster/placeholder.h), without holding it whole.
- */
+/* Printing a runner's result that holds placeholders (cluster/placeholder.h), without holding it whole. */
 #pragma once
 
 #include "cli/common/report.h"

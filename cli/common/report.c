@@ -84,7 +84,8 @@ void report_print(const struct report *report, const char *suggested, const stru
 {
     struct error unknown;
 
-    /* As in Salt, "highstate" leaves the choice to the function, so that `output: highstate` suits them all.
+    /*
+     * As in Salt, "highstate" leaves the choice to the function, so that `output: highstate` suits them all.
      */
     if (report->outputter && strcmp(report->outputter, "highstate") != 0)
         render(report, report->outputter, data, retcode);

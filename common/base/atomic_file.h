@@ -21,7 +21,8 @@ struct atomic_file *atomic_file_start(struct arena *arena, const char *path, boo
 /* Replaces this one name: a symbolic link itself, and not a file's other hard links. No device or pipe. */
 struct atomic_file *atomic_file_start_at(struct arena *arena, const char *path, bool durable,
                                          struct error *err);
-/* As atomic_file_start, for a location that has been found. The atomic file closes it, also after a failure.
+/*
+ * As atomic_file_start, for a location that has been found. The atomic file closes it, also after a failure.
  */
 struct atomic_file *atomic_file_start_in(struct arena *arena, struct location *at, const char *path,
                                          bool durable, struct error *err);

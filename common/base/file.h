@@ -43,7 +43,8 @@ bool file_read_guarded(struct arena *arena, const char *path, struct bytes *cont
 bool file_read_opened(struct arena *arena, int fd, const char *path, struct bytes *content,
                       struct error *err);
 
-/* Gives `at` a hidden name that no one can guess, in the directory of `beside`, which stays the one to close.
+/*
+ * Gives `at` a hidden name that no one can guess, in the directory of `beside`, which stays the one to close.
  */
 void file_name_temporary(struct location *at, const struct location *beside);
 

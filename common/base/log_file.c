@@ -29,8 +29,10 @@ static char *backup_path(const char *path, size_t number)
     return number ? xasprintf("%s.%zu", path, number) : xstrdup(path);
 }
 
-/* PATH.1 becomes PATH.2, and so on up to the first number that is free, or else the last. PATH is then linked
- * as PATH.1. */
+/*
+ * PATH.1 becomes PATH.2, and so on up to the first number that is free, or else the last. PATH is then linked
+ * as PATH.1.
+ */
 static bool shift_backups(const char *path, size_t backup_count)
 {
     size_t last = 0;

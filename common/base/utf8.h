@@ -12,7 +12,8 @@ bool utf8_valid(struct bytes text);
 /* In characters, of valid text. */
 size_t utf8_length(struct bytes text);
 
-/* Takes the first line from `rest`, without its ending, as Python's str.splitlines. False once none is left.
+/*
+ * Takes the first line from `rest`, without its ending, as Python's str.splitlines. False once none is left.
  */
 bool utf8_take_line(struct bytes *rest, struct bytes *line);
 /* Appends `text` in lower case. Bytes that are not UTF-8 are kept. */

@@ -3,7 +3,8 @@
 
 #include "common/config/config.h"
 
-/* A list of sentences: the remarks, with each unused option told apart: one that a template or a module
+/*
+ * A list of sentences: the remarks, with each unused option told apart: one that a template or a module
  * reads, Salt's, another role's, or unknown.
  */
 NEVER_NULL struct value *config_advice(struct arena *arena, const struct config *config);

@@ -82,7 +82,8 @@ struct config *config_load(const struct config_source *source, struct error *err
 /* For a daemon that runs with `running`: what can only change at start keeps its setting, with a remark. */
 struct config *config_reload(const struct config_source *source, const struct config *running,
                              struct error *err);
-/* From another config's `values`, or from a few settings in a test. No file is read and no path is changed.
+/*
+ * From another config's `values`, or from a few settings in a test. No file is read and no path is changed.
  */
 struct config *config_from_values(enum role role, const struct value *values, struct error *err);
 /*

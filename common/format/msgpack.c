@@ -105,7 +105,8 @@ static void write_at(struct buffer *out, const struct msgpack_sink *sink, const 
         return;
     }
 
-    /* What the reader would refuse for its depth is written as nil, so that all that is written can be read.
+    /*
+     * What the reader would refuse for its depth is written as nil, so that all that is written can be read.
      */
     bool too_deep = depth >= VALUE_MAX_DEPTH && (value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP));
 

@@ -5,7 +5,8 @@
 #include "common/value/value.h"
 
 enum {
-    /* Salt's own limits. What is sealed is one string, so the second bounds a request, reply or publication.
+    /*
+     * Salt's own limits. What is sealed is one string, so the second bounds a request, reply or publication.
      */
     MSGPACK_MAX_MESSAGE = 100 << 20,
     MSGPACK_MAX_STRING = 50 << 20,

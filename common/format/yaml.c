@@ -85,8 +85,10 @@ static bool is_untagged(const yaml_char_t *tag)
     return !tag || strcmp((const char *)tag, "!") == 0;
 }
 
-/* Errors name no tag but Python's, and no alias or anchor: an unquoted password that starts with !, * or & is
- * read as one. */
+/*
+ * Errors name no tag but Python's, and no alias or anchor: an unquoted password that starts with !, * or & is
+ * read as one.
+ */
 static struct value *refuse_tag(struct loader *loader, const yaml_char_t *tag)
 {
     if (tag && strstr((const char *)tag, ":python/"))

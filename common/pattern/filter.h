@@ -4,7 +4,8 @@
 #include "common/base/error.h"
 #include "common/value/value.h"
 
-/* A whitelist and a blacklist, in which a pattern may be a glob or a regular expression for the whole name.
+/*
+ * A whitelist and a blacklist, in which a pattern may be a glob or a regular expression for the whole name.
  */
 bool filter_allows(struct bytes name, const struct value *whitelist, const struct value *blacklist);
 

@@ -1,5 +1,7 @@
-/* A text that matches has each three literal bytes of the glob, so only those with the rarest three are
- * tried. */
+/*
+ * A text that matches has each three literal bytes of the glob, so only those with the rarest three are
+ * tried.
+ */
 #include "common/pattern/glob_index.h"
 
 #include "common/pattern/glob.h"

@@ -53,10 +53,13 @@ bool process_start(struct arena *arena, const struct process_spec *spec, pid_t *
 /* The wait status of a child that was sent SIGKILL. One that is stuck in the kernel is soon left behind. */
 int process_reap_killed(pid_t pid);
 
-/* The program's path, or NULL. It looks in `search_path`, which may be NULL, then in the system's
- * directories. */
+/*
+ * The program's path, or NULL. It looks in `search_path`, which may be NULL, then in the system's
+ * directories.
+ */
 const char *process_which(struct arena *arena, const char *name, const char *search_path);
 
-/* This process's memory holds keys and pillars. A change of user undoes this, and so does starting a program.
+/*
+ * This process's memory holds keys and pillars. A change of user undoes this, and so does starting a program.
  */
 void process_forbid_core_dump(void);

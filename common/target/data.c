@@ -133,7 +133,8 @@ static void add_tail(struct arena *arena, struct data_pattern *pattern, struct b
     pattern->tails[pattern->count++] = (struct tail){text, utf8_lowered(arena, text), .any_key = any_key};
 }
 
-/* Dividing at a delimiter inside the regular expression leaves an invalid one, so one valid tail is enough.
+/*
+ * Dividing at a delimiter inside the regular expression leaves an invalid one, so one valid tail is enough.
  */
 static bool compile_tails(struct arena *arena, struct data_pattern *pattern, struct error *err)
 {

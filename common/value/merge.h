@@ -13,8 +13,10 @@ void map_merge(struct value *base, const struct value *over, bool merge_lists);
 /* Appends the items of `more` that `list` lacked. Repeats within `more` are kept. */
 void list_add_missing(struct value *list, const struct value *more);
 
-/* yamlex's merge, which changes neither: lists or maps that both aggregate are joined, and otherwise `over`
- * wins. */
+/*
+ * yamlex's merge, which changes neither: lists or maps that both aggregate are joined, and otherwise `over`
+ * wins.
+ */
 NEVER_NULL struct value *value_aggregate(struct arena *arena, const struct value *base,
                                          const struct value *over);
 

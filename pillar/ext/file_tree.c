@@ -1,4 +1,5 @@
-/* The external pillar file_tree: each file under hosts/ID or nodegroups/NAME is a key, and holds its value.
+/*
+ * The external pillar file_tree: each file under hosts/ID or nodegroups/NAME is a key, and holds its value.
  */
 #include "common/base/file.h"
 #include "common/config/identity.h"

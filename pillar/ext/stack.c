@@ -1,4 +1,5 @@
-/* The external pillar stack: a template lists YAML templates, each of which sees the data of those before it.
+/*
+ * The external pillar stack: a template lists YAML templates, each of which sees the data of those before it.
  */
 #include <errno.h>
 #include <glob.h>

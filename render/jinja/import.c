@@ -65,8 +65,10 @@ static struct loaded_file *load_from(struct render *render, struct bytes dir, st
     return file;
 }
 
-/* Salt takes a relative name from the directory of the file loaded last. Failing that, the naming file's is
- * tried. */
+/*
+ * Salt takes a relative name from the directory of the file loaded last. Failing that, the naming file's is
+ * tried.
+ */
 static struct loaded_file *load_named(struct render *render, const struct node *node,
                                       const struct value *name)
 {

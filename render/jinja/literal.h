@@ -1,5 +1,7 @@
-/* Strings and numbers as a template writes them. Each reads the one that `text` starts with, `*len` bytes
- * long. */
+/*
+ * Strings and numbers as a template writes them. Each reads the one that `text` starts with, `*len` bytes
+ * long.
+ */
 #pragma once
 
 #include "common/base/error.h"

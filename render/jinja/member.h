@@ -11,8 +11,10 @@ struct value *member_attribute_only(struct render *render, struct value *subject
 struct value *member_item(struct render *render, struct value *subject, struct value *key);
 /* subject[start:stop:step], in which each bound may be None. */
 struct value *member_slice(struct render *render, struct value *subject, struct value *const bounds[3]);
-/* Follows a filter's `attribute` argument, such as "address.lines.0". `fallback` is for what is missing, or
- * NULL. */
+/*
+ * Follows a filter's `attribute` argument, such as "address.lines.0". `fallback` is for what is missing, or
+ * NULL.
+ */
 struct value *member_at_path(struct render *render, struct value *subject, struct value *path,
                              struct value *fallback);
 

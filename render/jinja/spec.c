@@ -63,7 +63,8 @@ static int base_of(char type)
     return type == 'b' ? 2 : type == 'o' ? 8 : type == 'x' || type == 'X' ? 16 : 10;
 }
 
-/* With no type, Python keeps a ".0" on what is whole, and so turns to an exponent one digit sooner than %g.
+/*
+ * With no type, Python keeps a ".0" on what is whole, and so turns to an exponent one digit sooner than %g.
  */
 static void add_untyped(struct buffer *out, double magnitude, int precision)
 {
@@ -103,8 +104,10 @@ static void add_real(struct buffer *out, const struct spec *spec, double magnitu
         buffer_add_char(out, '%');
 }
 
-/* Groups the leading digits of `plain`, with zeros before them until there are `least` and all is `width`
- * wide. */
+/*
+ * Groups the leading digits of `plain`, with zeros before them until there are `least` and all is `width`
+ * wide.
+ */
 static void add_grouped(struct buffer *out, const struct spec *spec, struct bytes plain, size_t least,
                         size_t width)
 {

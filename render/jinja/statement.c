@@ -144,8 +144,10 @@ static struct node *parse_load(struct parser *parser, const struct token *openin
                : NULL;
 }
 
-/* An elif becomes the sole statement of an else. Within them all, an unknown filter fails only if it is
- * reached. */
+/*
+ * An elif becomes the sole statement of an else. Within them all, an unknown filter fails only if it is
+ * reached.
+ */
 static struct node *parse_if(struct parser *parser, const struct token *opening)
 {
     const struct node *missing = parser->missing;

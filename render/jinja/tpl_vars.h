@@ -17,6 +17,8 @@ struct bytes tpl_vars_dir_of(struct bytes name);
 bool tpl_vars_is_relative(struct bytes written);
 /* The name beneath the roots, or NULL if it leaves them. `dir` counts only if `written` is relative. */
 const char *tpl_vars_resolve(struct arena *arena, struct bytes dir, struct bytes written);
-/* Appends the steps of `path` to the list `steps`, less "." and "..". Returns how often it climbs above the
- * first. */
+/*
+ * Appends the steps of `path` to the list `steps`, less "." and "..". Returns how often it climbs above the
+ * first.
+ */
 size_t tpl_vars_add_steps(struct value *steps, struct bytes path);

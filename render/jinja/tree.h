@@ -98,7 +98,8 @@ struct node {
             const struct builtin *builtin; /* NULL if there is no such filter or test */
             const char *missing;           /* then, what was asked for */
         } call;
-        /* An if, inline or not. Autoescape and profile have no `otherwise`; with has assignments as its test.
+        /*
+         * An if, inline or not. Autoescape and profile have no `otherwise`; with has assignments as its test.
          */
         struct {
             const struct node *test;

@@ -15,7 +15,8 @@ unsigned keyring_states_named(const char *word);
  */
 struct value *keyring_select(struct arena *arena, const struct config *config, unsigned states,
                              const struct value *patterns, struct error *err);
-/* The keys of a selection as {directory: {id: text}}: their PEM or, with a `hash_type`, their fingerprints.
+/*
+ * The keys of a selection as {directory: {id: text}}: their PEM or, with a `hash_type`, their fingerprints.
  */
 struct value *keyring_show(struct arena *arena, const struct config *config, const struct value *selection,
                            const char *hash_type, struct error *err);

@@ -30,7 +30,8 @@ bool secrets_read_local_key(struct arena *arena, const struct config *config, st
 bool secrets_is_local_key(const struct config *config, struct bytes offered);
 
 bool secrets_request_rotation(const struct config *config, struct error *err);
-/* Grants such a request, if there is one. In a cluster this and the next do nothing: its worker commits it.
+/*
+ * Grants such a request, if there is one. In a cluster this and the next do nothing: its worker commits it.
  */
 bool secrets_rotate_if_requested(const struct config *config, struct error *err);
 /* Replaces both keys if they are older than publish_session. */

@@ -23,8 +23,8 @@
 
 /* Only `source` and `saltenv` must be set. */
 struct file_source_request {
-    const struct value *source; /* a URL or a path; or a list of those and of {URL: its hash}, of which the
-                                   first that exists counts */
+    /* A URL or a path; or a list of those and of {URL: its hash}, of which the first that exists counts. */
+    const struct value *source;
     const char *saltenv;
     const char *hash;      /* a hash, or the URL of a list of hashes */
     const char *hash_name; /* the line to take from that list */

@@ -47,7 +47,8 @@ static int open_counters(void)
     return fd;
 }
 
-/* After gcov's own constructors, whose priority is 100. A process that cannot open the file goes uncounted.
+/*
+ * After gcov's own constructors, whose priority is 100. A process that cannot open the file goes uncounted.
  */
 __attribute__((constructor(101))) static void map_counters(void)
 {

@@ -29,8 +29,10 @@ static void try_target(struct arena *arena, const struct fuzz_target *target)
     for (size_t i = 0; seeds->count && i < RUNS; i++)
         refused += !run_once(target, seeds->items[i % seeds->count]->text, true);
 
-    /* Seeds that stop at the parser's door would make the long run worthless. Some templates are meant to
-     * fail. */
+    /*
+     * Seeds that stop at the parser's door would make the long run worthless. Some templates are meant to
+     * fail.
+     */
     if (accepted < (target == &jinja_target ? seeds->count / 2 : seeds->count) || refused == 0)
         fail_msg("%s accepted %zu of %u seeds, and refused %zu damaged ones", target->name, accepted,
                  seeds->count, refused);

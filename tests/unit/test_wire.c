@@ -1,4 +1,5 @@
-/* Connections, over socket pairs: bytes cut anywhere must give the same messages, and damaged ones no harm.
+/*
+ * Connections, over socket pairs: bytes cut anywhere must give the same messages, and damaged ones no harm.
  */
 #include "tests/unit/sample.h"
 

@@ -47,8 +47,8 @@ void bootstrap_serve_status(void *owner, struct ipc_request *request)
 /* A summary of the peers' answers. */
 struct peer_summary {
     size_t formed;
-    size_t unstarted_founder; /* how many of the formed peers list this master as a founder that has never
-                                 started */
+    /* How many of the formed peers list this master as a founder that has never started. */
+    size_t unstarted_founder;
     const struct value *founders;
     const char *contact;
     size_t agreeing; /* unformed, with the same list */

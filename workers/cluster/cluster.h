@@ -49,8 +49,8 @@ struct join_progress {
     bool has_imported;
     bool has_roots;
     char asked_for_roots[NAME_MAX + 1]; /* a member's name is a file's too */
-    struct value
-        *rootless; /* the members that were asked for the roots and had none, as a map's keys; or NULL */
+    /* The members that were asked for the roots and had none, as a map's keys; or NULL. */
+    struct value *rootless;
     bool is_ready;
     bool has_left;
     bool is_removed; /* the others have said that it was removed */

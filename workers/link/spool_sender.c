@@ -1,5 +1,7 @@
-/* Delivers the spool, one result at a time, oldest first. A result leaves it once a master has acknowledged
- * it. */
+/*
+ * Delivers the spool, one result at a time, oldest first. A result leaves it once a master has acknowledged
+ * it.
+ */
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>

@@ -26,8 +26,8 @@ struct publication {
     struct targeting targeting;
     int64_t serial;
     const struct value *payload;
-    const struct value
-        *restricted; /* for subscribers that may not be among the recipients; NULL for the same */
+    /* For subscribers that may not be among the recipients; NULL for the same. */
+    const struct value *restricted;
     unsigned char key_hash[SHA256_SIZE]; /* of the key that the payload is sealed with */
 };
 

@@ -10,13 +10,13 @@ struct targeting {
     struct value *expected; /* the minions and resources that are to answer */
     struct value *missing;  /* listed by name, but not accepted */
     struct value *sought;   /* in its place under order_masters, where they may be below; or NULL */
-    struct value
-        *recipients; /* the minions to send it to: also those that manage its resources, and syndics */
+    /* The minions to send it to: also those that manage its resources, and syndics. */
+    struct value *recipients;
     const struct value *resources; /* as resources_matching gives them */
     const struct value *syndics;   /* a list, or NULL without order_masters */
     bool is_by_data;               /* by grains or pillar, of which master and minion each have a copy */
-    const struct value
-        *only; /* if the caller's rules name minions: the ids to publish in place of the target */
+    /* If the caller's rules name minions: the ids to publish in place of the target. */
+    const struct value *only;
 };
 
 /* Also expands the job's nodegroups. On failure the request has been ended. */

@@ -14,8 +14,10 @@ struct git_credentials {
     const char *url;  /* without a password */
     const char *user; /* NULL if there are none */
     const char *password;
-    /* The setting for the URL's own scheme, host and port. Empty it first, so that no other helper stores
-     * them. */
+    /*
+     * The setting for the URL's own scheme, host and port. Empty it first, so that no other helper stores
+     * them.
+     */
     const char *helper_key;
 };
 

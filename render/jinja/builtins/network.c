@@ -147,8 +147,10 @@ static struct value *size_of(const struct use *use, struct interface *interface)
                         value_int(use->arena, host_bits(interface)));
 }
 
-/* Unless there are two at most, without the network's own address, and for IPv4 without the broadcast
- * address. */
+/*
+ * Unless there are two at most, without the network's own address, and for IPv4 without the broadcast
+ * address.
+ */
 static struct value *hosts_of(const struct use *use, struct interface *interface)
 {
     if (host_bits(interface) > MOST_HOST_BITS)

@@ -1,4 +1,5 @@
-/* Filters that put items in order. Like Python's, the sort is stable, and fails for items that have no order.
+/*
+ * Filters that put items in order. Like Python's, the sort is stable, and fails for items that have no order.
  */
 #include "render/jinja/builtins/tables.h"
 

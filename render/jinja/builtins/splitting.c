@@ -27,8 +27,10 @@ static const char *search(struct bytes text, struct bytes wanted, bool from_righ
     return NULL;
 }
 
-/* Takes what lies before the first `separator` off `rest`, or what lies after the last. Without one, takes
- * nothing. */
+/*
+ * Takes what lies before the first `separator` off `rest`, or what lies after the last. Without one, takes
+ * nothing.
+ */
 static bool cut(struct bytes *rest, struct bytes separator, bool from_right, struct bytes *piece)
 {
     const char *found = search(*rest, separator, from_right);

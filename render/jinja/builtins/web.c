@@ -115,7 +115,8 @@ static struct bytes without_spans(struct arena *arena, struct bytes rest, struct
     return buffer_finish(&out, arena);
 }
 
-/* The character that the entity after an ampersand stands for, which is taken off `rest`; else the ampersand.
+/*
+ * The character that the entity after an ampersand stands for, which is taken off `rest`; else the ampersand.
  */
 static uint32_t take_entity(struct arena *arena, struct bytes *rest)
 {

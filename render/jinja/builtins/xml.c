@@ -1,4 +1,5 @@
-/* Salt's filter xml. A dict's scalars become attributes and the rest of it children; a list repeats its tag.
+/*
+ * Salt's filter xml. A dict's scalars become attributes and the rest of it children; a list repeats its tag.
  */
 #include "render/jinja/builtins/tables.h"
 
