@@ -80,10 +80,10 @@ static void start(struct gate_request *gate_request, const struct master_call *c
                             arena_copy(arena, asked->fun->text),
                             value_copy(arena, asked->arguments),
                             arena_copy(arena, bytes_of(gate_request->caller.name)),
-                            .stored = !is_wheel && (gate->config->runner_returns || !runner->waiting),
+                            .stored = !is_wheel && (gate->config->runner_returns || !call->waits),
                             .is_wheel = is_wheel};
     log_info("The user %s called %s as the job %s", runner->job.user, runner->job.fun, runner->job.jid);
-    if (!runner->waiting)
+    if (!call->waits)
         ipc_reply(request, receipt(request->arena, &runner->job));
     task_queue_add(&gate->calls, TASK_UNLIMITED, run, on_done, runner);
 }
