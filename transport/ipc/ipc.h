@@ -115,4 +115,6 @@ struct ipc_server;
 /* Serves the daemon's own user and root, and no one else. */
 NEVER_NULL struct ipc_server *ipc_server_new(struct ev_loop *loop, int fd, const struct ipc_service *service,
                                              void *owner);
+/* When descriptors run out, `make_room` closes a less important connection, and says whether it found one. */
+void ipc_server_when_full(struct ipc_server *server, bool (*make_room)(void *context), void *context);
 void ipc_server_free(struct ipc_server *server);

@@ -17,6 +17,8 @@ struct ipc_server {
     struct listener listener;
     const struct ipc_service *service;
     void *owner;
+    bool (*make_room)(void *context); /* or NULL */
+    void *room_context;
     LIST_HEAD(, ipc_client) clients;
 };
 
@@ -49,16 +51,29 @@ static void on_accepted(void *owner, int fd)
     LIST_INSERT_HEAD(&server->clients, client, link);
 }
 
+static bool on_full(void *owner)
+{
+    struct ipc_server *server = owner;
+
+    return server->make_room && server->make_room(server->room_context);
+}
+
 struct ipc_server *ipc_server_new(struct ev_loop *loop, int fd, const struct ipc_service *service,
                                   void *owner)
 {
-    static const struct listener_events events = {on_accepted};
+    static const struct listener_events events = {on_accepted, on_full};
     struct ipc_server *server = xcalloc(1, sizeof *server);
 
     server->service = service;
     server->owner = owner;
     listener_start(&server->listener, loop, fd, &events, server);
     return server;
+}
+
+void ipc_server_when_full(struct ipc_server *server, bool (*make_room)(void *context), void *context)
+{
+    server->make_room = make_room;
+    server->room_context = context;
 }
 
 void ipc_server_free(struct ipc_server *server)

@@ -118,6 +118,7 @@ bool publisher_main(struct worker *self, struct error *err)
     struct ipc_server *server =
         ipc_server_new(self->loop, worker_socket(self, ENDPOINT_PUBLISHER), &service, &publisher);
 
+    ipc_server_when_full(server, subscriber_listener_events.make_room, &publisher);
     crypto_start(); /* while it can still read its configuration */
     presence_init(&publisher.presence);
     backlog_init(&publisher.backlog, self->loop, self->config);

@@ -148,9 +148,12 @@ bool request_main(struct worker *self, struct error *err)
     handler->router = ipc_dial(self->loop, self->config, ENDPOINT_ROUTER, NULL, NULL);
     handler->store = store_dial(self->loop, self->config);
     handler->publishers = publisher_dial(self->loop, self->config);
-    handler->own_publisher = ipc_dial(self->loop, self->config, ENDPOINT_PUBLISHER, NULL, NULL);
     handler->gate = ipc_dial(self->loop, self->config, ENDPOINT_GATE, NULL, NULL);
     handler->cluster = cluster_dial(self->loop, self->config);
+    /* One connection where they are the same, so that a sign-in is heard of before the next job. */
+    handler->own_publisher = handler->cluster
+                                 ? ipc_dial(self->loop, self->config, ENDPOINT_PUBLISHER, NULL, NULL)
+                                 : handler->publishers;
     handler->events = worker_event_sender_new(self);
     worker_report_total(self, "refused", &handler->refused);
     handler->slow = slow_queues_new(self);
@@ -169,8 +172,9 @@ bool request_main(struct worker *self, struct error *err)
     ipc_free(handler->gate);
     ipc_free(handler->store);
     ipc_free(handler->cluster);
+    if (handler->own_publisher != handler->publishers)
+        ipc_free(handler->own_publisher);
     ipc_free(handler->publishers);
-    ipc_free(handler->own_publisher);
     ipc_free(handler->router);
     event_sender_free(handler->events);
     rsa_free(handler->master_key);

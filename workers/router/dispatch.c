@@ -420,7 +420,7 @@ static void on_handler_gone(void *owner, struct ipc *handler)
     drain(dispatcher);
 }
 
-struct dispatcher *dispatcher_new(struct worker *worker)
+struct dispatcher *dispatcher_new(struct worker *worker, bool (*make_room)(void *context), void *context)
 {
     static const struct ipc_op ops[] = {{"join", serve_join}, {0}};
     static const struct ipc_service service = {ops, on_handler_gone};
@@ -432,6 +432,7 @@ struct dispatcher *dispatcher_new(struct worker *worker)
     timer_init(&dispatcher->soon, worker->loop, drain, dispatcher);
     dispatcher->server =
         ipc_server_new(worker->loop, worker_socket(worker, ENDPOINT_HANDLERS), &service, dispatcher);
+    ipc_server_when_full(dispatcher->server, make_room, context);
     worker_report_total(worker, "requests", &dispatcher->served);
     worker_report(worker, "waiting", &dispatcher->waiting);
     worker_report(worker, "queued_bytes", &dispatcher->bytes);

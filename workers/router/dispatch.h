@@ -62,7 +62,9 @@ struct routed_request {
 /* `cmd` is empty for a sealed request. */
 enum lane lane_for(struct bytes cmd, size_t size);
 
-NEVER_NULL struct dispatcher *dispatcher_new(struct worker *worker);
+/* `make_room` is as for ipc_server_when_full, for the handlers' socket. */
+NEVER_NULL struct dispatcher *dispatcher_new(struct worker *worker, bool (*make_room)(void *context),
+                                             void *context);
 /* Requests are dropped from now on without a warning, since their senders are about to be cut off. */
 void dispatcher_stop(struct dispatcher *dispatcher);
 /* The open requests fail. */

@@ -436,7 +436,7 @@ bool router_main(struct worker *self, struct error *err)
     TAILQ_INIT(&router.unidentified);
     TAILQ_INIT(&router.minions);
     worker_report(self, "connections", &router.connections);
-    router.dispatcher = dispatcher_new(self);
+    router.dispatcher = dispatcher_new(self, drop_unidentified, &router);
     router.admission = admission_new(self);
     worker_report_total(self, "unfinished_dropped", &router.cut_short);
     worker_report_total(self, "strangers_dropped", &router.unidentified_dropped);
@@ -445,6 +445,8 @@ bool router_main(struct worker *self, struct error *err)
 
     struct local_requests local = {router.dispatcher, router.admission, clock_steady()};
     struct ipc_server *server = local_requests_serve(self, &local);
+
+    ipc_server_when_full(server, drop_unidentified, &router);
     bool ok = worker_run_confined(self, ALLOW_TLS, err);
 
     dispatcher_stop(router.dispatcher);

@@ -162,6 +162,22 @@ def test_no_descriptors(lab):
     master.await_answer(minion)
 
 
+def test_silent_connections_that_take_every_descriptor_lock_out_no_worker_or_command(lab):
+    master = lab.master().start()
+    minion = master.connect(lab.minion("one", master))
+    with contextlib.ExitStack() as connections:
+        for worker, port in ("publisher", "publish_port"), ("router", "ret_port"):
+            process = psutil.Process(*pids_of(master, worker))
+            process.rlimit(resource.RLIMIT_NOFILE, (64, 64))
+            for _ in range(100):
+                connections.enter_context(socket.create_connection((master.options["interface"], master.options[port])))
+            until(lambda process=process: process.num_fds() == 64, f"the {worker} to run out of descriptors")
+        # Each opens a connection of its own to the router, and the second to the publisher too.
+        assert master.ask(minion, "test.ping") is True
+        assert "one" in master.run("ctl", "minions").stdout
+    assert "Cannot accept a connection" not in master.logged()
+
+
 @pytest.mark.parametrize("calls", ["fsync,fdatasync", "pwrite64", "link,linkat,rename,renameat,renameat2"])
 def test_errors_of_the_disk(lab, calls):
     master = lab.master().start()
