@@ -75,13 +75,12 @@ static void start(struct gate_request *gate_request, const struct master_call *c
 
     *runner = (struct runner_call){arena, gate->config, .waiting = call->waits ? request : NULL,
                                    .placeholder_mark = call->waits ? call->placeholder_mark : NULL};
-    runner->job =
-        (struct runner_job){secrets_new_jid(arena, gate->config, 0),
-                            arena_copy(arena, asked->fun->text),
-                            value_copy(arena, asked->arguments),
-                            arena_copy(arena, bytes_of(gate_request->caller.name)),
-                            .stored = !is_wheel && (gate->config->runner_returns || !call->waits),
-                            .is_wheel = is_wheel};
+    runner->job = (struct runner_job){secrets_new_jid(arena, gate->config, 0),
+                                      arena_copy(arena, asked->fun->text),
+                                      value_copy(arena, asked->arguments),
+                                      arena_copy(arena, bytes_of(gate_request->caller.name)),
+                                      .stored = !is_wheel && (gate->config->runner_returns || !call->waits),
+                                      .is_wheel = is_wheel};
     log_info("The user %s called %s as the job %s", runner->job.user, runner->job.fun, runner->job.jid);
     if (!call->waits)
         ipc_reply(request, receipt(request->arena, &runner->job));
