@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/value/change.h"
 #include "common/value/redact.h"
 
 #define MASK "**********"
@@ -88,9 +89,5 @@ struct value *result_changes(const struct value *result)
 void result_record_change(struct value *result, const char *key, const struct value *old,
                           const struct value *new)
 {
-    struct value *change = value_map(result->arena);
-
-    map_set(change, "old", old ? old : value_null());
-    map_set(change, "new", new ? new : value_null());
-    map_set(result_changes(result), key, change);
+    map_set(result_changes(result), key, change_old_new(result->arena, old, new));
 }

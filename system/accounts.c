@@ -5,11 +5,13 @@
 #include <shadow.h>
 #include <stdio.h>
 
+#include "system/arguments.h"
+
 static const char *const gecos_fields[] = {GECOS_FIELDS};
 
 static bool is_local(const struct call *call)
 {
-    return value_truthy(call_if_declared(call, "local"));
+    return declared_bool(call, "local");
 }
 
 static const char *root_of(const struct call *call)
@@ -201,7 +203,7 @@ bool account_check(struct call *call)
     for (size_t i = 0; ok && i < COUNT_OF(lists); i++)
         ok = field_check_value(call->arena, lists[i], call_if_declared(call, lists[i]), FIELD_OF_PASSWD,
                                call->err);
-    return ok && (value_truthy(call_if_declared(call, "hash_password")) ||
+    return ok && (declared_bool(call, "hash_password") ||
                   field_check("password", str_of(call->arena, call_if_declared(call, "password")),
                               FIELD_OF_PASSWD, call->err));
 }

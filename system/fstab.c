@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "system/arguments.h"
 #include "system/file/path.h"
 #include "system/mount.h"
 
@@ -192,8 +193,7 @@ const char *fstab_set(struct call *call, const struct value *row, bool test)
     const char *line = line_file_line(fstab, number);
     const char *comment = str_skip_words(line, count_columns(line));
 
-    if (exists && (says_the_same(fstab_row(fstab, number), plain) ||
-                   value_truthy(call_if_declared(call, "not_change"))))
+    if (exists && (says_the_same(fstab_row(fstab, number), plain) || declared_bool(call, "not_change")))
         return "present";
     if (!mount_check_path(call, NULL, strlist_at(plain, FSTAB_POINT)) ||
         !mount_check_path(call, NULL, strlist_at(plain, FSTAB_DEVICE)))

@@ -2,6 +2,7 @@
 
 #include "common/base/base64.h"
 #include "crypto/digest.h"
+#include "system/arguments.h"
 
 static bool is_key_type(const char *word)
 {
@@ -143,7 +144,7 @@ bool ssh_key_from_call(struct call *call, const char *text, struct ssh_key *key)
         *key = (struct ssh_key){"", ssh_key_full_type(call_cstring(call, "enc")),
                                 str_before(arena, text, " \t"), str_skip_words(text, 1)};
     /* A restriction in the state's options also applies to the keys of its `source` file. */
-    if (!*key->options || (*options && value_truthy(call_if_declared(call, "source"))))
+    if (!*key->options || (*options && declared_bool(call, "source")))
         key->options = options;
     if (!*key->comment)
         key->comment = str_trimmed(arena, call_bytes(call, "comment"));

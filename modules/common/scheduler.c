@@ -2,6 +2,7 @@
 
 #include "common/format/yaml.h"
 #include "modules/common/schedule/offline.h"
+#include "system/arguments.h"
 #include "transport/ipc/ask.h"
 #include "transport/rpc/scheduler.h"
 
@@ -25,7 +26,7 @@ static struct value *send_request(struct call *call, const char *op, struct sche
 
     if (result || !ipc_nobody_listens(call->err))
         return result;
-    if (!value_truthy(call_if_declared(call, "offline")))
+    if (!declared_bool(call, "offline"))
         return call_fail(call, "%s needs a running minion", call->name);
     if (strcmp(op, "describe") == 0)
         return offline_describe(call->arena, call->host, call->err);

@@ -4,6 +4,7 @@
 
 #include "common/registry/registry.h"
 #include "modules/modules.h"
+#include "system/arguments.h"
 #include "system/config_get.h"
 #include "system/ssh_file.h"
 #include "system/tool.h"
@@ -271,8 +272,7 @@ bool managed_from_pillar(const struct call *call, const char *path)
     struct arena *arena = call->arena;
     const char *real = names->count ? path_canonical(arena, path) : NULL;
 
-    if (value_truthy(call_if_declared(call, "contents_pillar")) ||
-        value_truthy(call_if_declared(call, "dataset_pillar")))
+    if (declared_bool(call, "contents_pillar") || declared_bool(call, "dataset_pillar"))
         return true;
     for (size_t i = 0; i < names->count; i++) {
         if (str_is(path_canonical(arena, normalized(arena, value_cstring(names->items[i]))), real))

@@ -4,7 +4,6 @@
 #include "system/pkg/managers/apt/key.h"
 
 #define PPA "ppa:"
-#define WHITE_SPACE " \t\r\n"
 
 /* apt refuses all its sources if two entries with one URI and suite disagree on any of these. */
 static const char *const RELEASE_OPTIONS[] = {
@@ -153,8 +152,10 @@ static const struct value *listed_or(struct arena *arena, const struct value *op
 {
     if (!value_truthy(option))
         return fallback;
-    return strlist_split_at(arena, strlist_join(strlist_from(arena, option), " "),
-                            option->type == VALUE_LIST ? WHITE_SPACE : "," WHITE_SPACE);
+
+    const char *text = strlist_join(strlist_from(arena, option), " ");
+
+    return strlist_split(arena, option->type == VALUE_LIST ? text : str_translated(arena, text, ',', ' '));
 }
 
 /* A hash starts a comment, and brackets hold the options. */
